@@ -1,0 +1,1 @@
+"""A blockchain of learning records that families, schools and venues keep together."""

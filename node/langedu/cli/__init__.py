@@ -1,0 +1,1 @@
+"""The `langedu` and `langedu-node` commands."""

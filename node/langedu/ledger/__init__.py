@@ -1,0 +1,1 @@
+"""Blocks, Merkle proofs, sealing and the chain spec. No clock, socket or disk."""

@@ -1,0 +1,38 @@
+"""The one msgpack encoding of everything that is hashed, signed, stored or sent."""
+
+import hashlib
+from typing import Annotated, Any, TypeVar, cast
+
+import msgpack
+import msgspec
+
+from langedu.errors import InvalidError
+
+T = TypeVar("T")
+
+Hash = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]
+PublicKey = Annotated[bytes, msgspec.Meta(min_length=32, max_length=32)]
+Signature = Annotated[bytes, msgspec.Meta(min_length=64, max_length=64)]
+Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]
+
+ZERO_HASH = bytes(32)
+
+
+class Packed(msgspec.Struct, array_like=True, frozen=True, forbid_unknown_fields=True):
+    """A value that encodes as the array of its fields, so that it has only one encoding."""
+
+
+def sha256(data: bytes) -> bytes:
+    return hashlib.sha256(data).digest()
+
+
+def encode(value: object) -> bytes:
+    return cast(bytes, msgpack.packb(msgspec.to_builtins(value, builtin_types=(bytes,))))
+
+
+def decode(data: bytes, expected: type[T] | Any) -> T:
+    """Decode untrusted bytes as `expected`, a class or a union of tagged classes."""
+    try:
+        return cast(T, msgspec.convert(msgpack.unpackb(data), expected, builtin_types=(bytes,)))
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InvalidError(f"malformed data: {error or type(error).__name__}") from error

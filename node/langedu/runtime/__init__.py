@@ -1,0 +1,1 @@
+"""Wires the ledger, store, network and consensus into a running node."""
