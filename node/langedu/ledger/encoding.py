@@ -1,7 +1,8 @@
 """The one msgpack encoding of everything that is hashed, signed, stored or sent."""
 
 import hashlib
-from typing import Annotated, Any, TypeVar, cast
+from types import UnionType
+from typing import Annotated, Any, TypeVar, cast, overload
 
 import msgpack
 import msgspec
@@ -30,9 +31,13 @@ def encode(value: object) -> bytes:
     return cast(bytes, msgpack.packb(msgspec.to_builtins(value, builtin_types=(bytes,))))
 
 
-def decode(data: bytes, expected: type[T] | Any) -> T:
+@overload
+def decode(data: bytes, expected: type[T]) -> T: ...
+@overload
+def decode(data: bytes, expected: UnionType) -> Any: ...
+def decode(data: bytes, expected: Any) -> Any:
     """Decode untrusted bytes as `expected`, a class or a union of tagged classes."""
     try:
-        return cast(T, msgspec.convert(msgpack.unpackb(data), expected, builtin_types=(bytes,)))
+        return msgspec.convert(msgpack.unpackb(data), expected, builtin_types=(bytes,))
     except (ValueError, msgspec.ValidationError) as error:
-        raise InvalidError(f"malformed data: {error or type(error).__name__}") from error
+        raise InvalidError(f"malformed data: {str(error) or type(error).__name__}") from error
