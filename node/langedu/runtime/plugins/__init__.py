@@ -1,0 +1,1 @@
+"""Runs plugins in worker processes, so that none can stop the node."""
