@@ -1,0 +1,88 @@
+"""What a Learning Record Store adds to a statement, and when two statements are the same."""
+
+import re
+import uuid
+from typing import Any
+
+import msgspec
+from msgspec import UNSET
+
+from langedu.records.statements import Agent, Statement, Version
+from langedu.records.times import format_time, parse_time
+
+__all__ = ["comparable", "format_time", "parse_time", "same_statement", "stamp"]
+
+_encode = msgspec.json.Encoder().encode
+_SECONDS = re.compile(r"[.,](\d+)S")
+_SET_BY_THE_STORE = ("id", "stored", "authority", "version")
+
+
+def stamp(
+    statement: Statement, stored: str, authority: Agent, version: Version = Version.V1
+) -> bytes:
+    """Fill in the store's own properties, in place, and return the JSON to keep."""
+    if statement.id is UNSET:
+        statement.id = str(uuid.uuid4())
+    if statement.timestamp is UNSET:
+        statement.timestamp = stored
+    if statement.version is UNSET:
+        statement.version = "1.0.0" if version is Version.V1 else "2.0.0"
+    statement.stored = stored
+    statement.authority = authority
+    return _encode(statement)
+
+
+def same_statement(stored: Statement, sent: Statement) -> bool:
+    """Whether they differ only as xAPI lets a statement change (Data 2.3.1). Ids are not compared."""
+    ours, theirs = comparable(stored), comparable(sent)
+    if sent.timestamp is UNSET:
+        ours.pop("timestamp", None)
+    return ours == theirs
+
+
+def comparable(statement: Statement) -> dict[str, Any]:
+    """The statement as plain data, less all that a comparison ignores."""
+    plain: dict[str, Any] = msgspec.to_builtins(statement)
+    for name in _SET_BY_THE_STORE:
+        plain.pop(name, None)
+    return _essence(plain)
+
+
+def _essence(part: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: _value(name, value)
+        for name, value in part.items()
+        if name not in ("display", "definition", "attachments")
+        and (name != "objectType" or value not in ("Agent", "Activity"))
+    } | ({"id": part["id"].lower()} if part.get("objectType") == "StatementRef" else {})
+
+
+def _value(name: str, value: Any) -> Any:
+    match name:
+        case "extensions":
+            return _typed(value)
+        case "timestamp":
+            return parse_time(value) // 1000
+        case "duration":
+            return _SECONDS.sub(
+                lambda found: f".{found[1][:2]}".rstrip("0").rstrip(".") + "S", value
+            )
+        case "registration" | "mbox_sha1sum" | "language":
+            return value.lower()
+        case "mbox":
+            mailbox, _, domain = value.rpartition("@")
+            return f"{mailbox}@{domain.lower()}"
+        case "member":
+            return sorted(msgspec.json.encode(_essence(member)) for member in value)
+    if isinstance(value, list):
+        return [_value("", each) for each in value]
+    return _essence(value) if isinstance(value, dict) else value
+
+
+def _typed(value: Any) -> Any:
+    """Python takes true for 1, which JSON does not."""
+    if isinstance(value, dict):
+        return {name: _typed(each) for name, each in value.items()}
+    if isinstance(value, list):
+        return [_typed(each) for each in value]
+    return (value,) if isinstance(value, bool) else value
