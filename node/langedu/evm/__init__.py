@@ -1,0 +1,1 @@
+"""Contract transactions on py-evm, and typed bindings of the system contracts."""
