@@ -16,16 +16,20 @@ if TYPE_CHECKING:
     from langedu.sdk.history import History as History
     from langedu.sdk.history import Interactions as Interactions
     from langedu.sdk.history import Record as Record
+    from langedu.sdk.memory import Event as Event
+    from langedu.sdk.memory import MemoryHistory as MemoryHistory
     from langedu.sdk.recommenders import Recommendation as Recommendation
     from langedu.sdk.recommenders import Recommender as Recommender
     from langedu.sdk.recommenders import Request as Request
 else:
     _MODULES = {
         "Catalogue": "sdk.history",
+        "Event": "sdk.memory",
         "Header": "ledger.blocks",
         "History": "sdk.history",
         "Interactions": "sdk.history",
         "Link": "records.catalogue",
+        "MemoryHistory": "sdk.memory",
         "Recommendation": "sdk.recommenders",
         "Recommender": "sdk.recommenders",
         "Record": "sdk.history",
