@@ -4,6 +4,7 @@ libp2p's host runs only on trio, which would cost a second thread and a wait for
 lock on every message. Its identities, Noise and negotiation need no particular loop.
 """
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -30,6 +31,9 @@ from langedu.network.yamux import YamuxStream
 
 PROTOCOL = "/langedu/link"
 IDENTITY_MULTIHASH_PREFIX_BYTES = 2
+
+# libp2p logs every bad handshake, with the stranger's own text; we log them at a bounded rate.
+logging.getLogger("libp2p").setLevel(logging.CRITICAL)
 
 
 async def upgrade(tcp: TcpConnection, key: SigningKey) -> tuple[bytes, YamuxStream]:
