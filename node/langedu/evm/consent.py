@@ -62,9 +62,9 @@ class NoticeKind(StrEnum):
     GUARDIAN_REMOVED = "guardian-removed"
     GRANTED = "granted"
     REVOKED = "revoked"
-    LEARNER_ERASED = "learner-erased"
-    FOLDER_ERASED = "folder-erased"
     RECORDS_ERASED = "records-erased"
+    FOLDER_ERASED = "folder-erased"
+    LEARNER_ERASED = "learner-erased"
 
 
 _NOTICE_KINDS = {kind.title().replace("-", ""): kind for kind in NoticeKind}

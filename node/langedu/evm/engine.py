@@ -10,13 +10,12 @@ from eth.db.atomic import AtomicDB
 from eth.db.backends.base import BaseDB
 from eth.exceptions import Revert, VMError
 from eth.vm.execution_context import ExecutionContext
-from eth.vm.forks.prague.state import PragueState
 from eth.vm.message import Message
 from eth_typing import Address, BlockNumber, Hash32
 
 from langedu.errors import UnavailableError
 from langedu.evm.artifacts import ACTIVITY_ROOTS
-from langedu.evm.pricing import PricedComputation
+from langedu.evm.pricing import PricedComputation, PricedState
 from langedu.evm.receipts import Log
 from langedu.evm.transactions import AccessList
 from langedu.ledger.spec import ChainSpec
@@ -86,7 +85,7 @@ class _Computation(PricedComputation):
     _precompiles = PricedComputation._precompiles | {ACTIVITY_ROOTS: _read_activity_root}
 
 
-class _State(PragueState):
+class _State(PricedState):
     computation_class = _Computation
     storage: Storage
 
@@ -156,6 +155,7 @@ class World:
         """Run one transaction's message, and undo it, nonce and all, if it uses over `room` gas."""
         state = self._state
         state.lock_changes()
+        state.written = set()
         before = state.snapshot()
         message = self._message(Address(sender), to, data, gas, create_at)
         state.increment_nonce(message.sender)

@@ -77,7 +77,9 @@ class Machine:
             transaction, reason = rejected[0]
             raise InvalidError(f"transaction 0x{transaction.hash.hex()} is refused: {reason}")
         if included != list(transactions):
-            raise InvalidError("the transactions skip a nonce, or use more gas than a block has")
+            raise InvalidError(
+                "the transactions skip or repeat a nonce, or use more gas than a block has"
+            )
         return execution
 
     def select(self, root: bytes, moment: Moment, candidates: Sequence[Transaction]) -> Selection:
@@ -86,7 +88,11 @@ class Machine:
             return Selection([], Execution(root, [], {}), [])
         world, room = self._world(root, moment), self._block_gas
         included, receipts, rejected = [], [], []
+        taken: set[tuple[bytes, int]] = set()
         for transaction in _in_nonce_order(candidates):
+            # A rival for a nonce is not rejected yet, since this block may never become final.
+            if (transaction.sender, transaction.nonce) in taken:
+                continue
             try:
                 if not self._is_next(world, transaction):
                     continue
@@ -98,6 +104,7 @@ class Machine:
                 # Trying smaller ones would take unbounded time, and could starve this one.
                 break
             room -= receipt.gas_used
+            taken.add((transaction.sender, transaction.nonce))
             included.append(transaction)
             receipts.append(receipt)
         root, writes = world.seal() if included else (root, {})

@@ -34,7 +34,7 @@ class RevertedError(InvalidError):
 @cache
 def _known_errors() -> dict[bytes, tuple[AbiEntry, str]]:
     ours: list[tuple[AbiEntry, str]] = [
-        (entry, contract.messages.get(signature_of(entry), entry["name"]))
+        (entry, contract.messages.get(signature_of(entry)) or entry["name"])
         for contract in SYSTEM_CONTRACTS
         for entry in contract.abi
         if entry["type"] == "error"
