@@ -8,7 +8,6 @@ from langedu.records.names import agent_key
 from langedu.records.statements import (
     VOIDED,
     Identity,
-    Object,
     Score,
     Statement,
     context_activities,
@@ -16,10 +15,10 @@ from langedu.records.statements import (
 )
 from langedu.records.times import parse_time
 
-# The last word of a verb's IRI, without hyphens: ADL, Brindleway, TinCan, Caliper and Moodle's.
+# The last word of a verb's IRI, without hyphens: tools' spellings, and the importers' own.
 _NOT_LEARNING = frozenset(
     {"voided", "login", "logout", "loggedin", "loggedout", "signedin", "signedout", "timedout"}
-    | {"unregistered", "unenrolled", "administered"}
+    | {"unregistered", "unenrolled", "usedsite"}
 )
 
 
@@ -90,7 +89,7 @@ def facts_of(statement: Statement) -> Facts:
 
 def title_of(statement: Statement) -> str | None:
     """The name of the statement's activity, in the first language given."""
-    target: Object = statement.object
+    target = statement.object
     if target.definition and target.definition.name:
         return next(iter(target.definition.name.values())) or None
     return None

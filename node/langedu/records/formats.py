@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+import msgspec
+
 from langedu.errors import InvalidError
 
 
@@ -16,6 +18,13 @@ class FieldError(InvalidError):
 
     def __str__(self) -> str:
         return f"{self.field}: {self.reason}" if self.field else self.reason
+
+    @classmethod
+    def of(cls, error: msgspec.ValidationError) -> "FieldError":
+        reason, _, path = str(error).rpartition(" - at `")
+        if not reason:
+            reason, path = path, ""
+        return cls(path.rpartition("$")[2].strip(".`"), reason[:200])
 
     def within(self, parent: str) -> "FieldError":
         return FieldError(f"{parent}.{self.field}" if self.field else parent, self.reason)

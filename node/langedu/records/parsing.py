@@ -75,10 +75,7 @@ def _decode(decoder: msgspec.json.Decoder[T], data: bytes) -> T:
     try:
         value = decoder.decode(data)
     except msgspec.ValidationError as error:
-        reason, _, path = str(error).rpartition(" - at `")
-        if not reason:
-            reason, path = path, ""
-        raise FieldError(path.rpartition("$")[2].strip(".`"), reason[:200]) from None
+        raise FieldError.of(error) from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise FieldError("", f"not valid JSON in UTF-8: {error}") from None
     # msgspec keeps the last of two equal keys, and the colon that goes missing gives that away.

@@ -1,12 +1,11 @@
 """What xAPI 1.0.3 (Data 2) and 2.0 (4.2) demand of a statement beyond its types: the MUSTs only.
 
-Two things are rewritten, because the standard says so: a lone context activity becomes a list,
-and under 2.0 a timestamp becomes UTC.
+One thing is rewritten, because the standard says so: a lone context activity becomes a list.
 """
 
 from operator import attrgetter
 
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from langedu.errors import InvalidError
 from langedu.records.formats import (
@@ -35,7 +34,7 @@ from langedu.records.statements import (
     Statement,
     Version,
 )
-from langedu.records.times import format_time, parse_time
+from langedu.records.times import parse_time
 
 _VERSION_1 = Format("1.0 or 1.0.x", r"1\.0(?:\.\d+(?:-[\w.-]+)?)?", repeats=True)
 _VERSION_2 = Format("1.0.x or 2.0.x", r"[12]\.0(?:\.\d+(?:-[\w.-]+)?)?", repeats=True)
@@ -68,7 +67,7 @@ def check_statement(statement: Statement, version: Version) -> None:
     if statement.verb.id == VOIDED and statement.object.object_type != "StatementRef":
         raise FieldError("object", "a voiding statement's object must be a StatementRef")
     if statement.stored is not UNSET:
-        _time(statement.stored, "stored")
+        _check_time(statement.stored, "stored")
     if statement.authority is not UNSET:
         _check_authority(statement.authority)
     if statement.version is not UNSET:
@@ -140,17 +139,15 @@ def _check_event(event: Statement | Object, version: Version) -> None:
     if event.context is not UNSET:
         _check_context(event.context, kind, version)
     if event.timestamp is not UNSET:
-        microseconds = _time(event.timestamp, "timestamp")
-        if version is Version.V2 and not event.timestamp.endswith(("Z", "+00:00")):
-            event.timestamp = format_time(microseconds)
+        _check_time(event.timestamp, "timestamp")
     if event.attachments:
         for index, attachment in enumerate(event.attachments):
             _check_attachment(attachment, f"attachments[{index}]")
 
 
-def _time(text: str, field: str) -> int:
+def _check_time(text: str, field: str) -> None:
     try:
-        return parse_time(text)
+        parse_time(text)
     except InvalidError as error:
         raise FieldError(field, str(error)) from None
 
@@ -256,19 +253,18 @@ def _check_context(context: Context, kind: str, version: Version) -> None:
 def _check_participants(context: Context, version: Version) -> None:
     if version is Version.V1:
         raise FieldError("context", "contextAgents and contextGroups need xAPI 2.0")
-    for name, participants in (
-        ("contextAgents", context.context_agents),
-        ("contextGroups", context.context_groups),
-    ):
-        for index, each in enumerate(participants or ()):
-            field = f"context.{name}[{index}]"
-            if each.object_type == "contextAgent":
-                _check_person(each.agent, f"{field}.agent")
-            else:
-                _check_group(each.group, f"{field}.group")
-            if each.relevant_types == []:
-                raise FieldError(f"{field}.relevantTypes", "must not be empty")
-            IRI.check_all(each.relevant_types or (), f"{field}.relevantTypes")
+    for index, person in enumerate(context.context_agents or ()):
+        _check_person(person.agent, f"context.contextAgents[{index}].agent")
+        _check_types(person.relevant_types, f"context.contextAgents[{index}].relevantTypes")
+    for index, group in enumerate(context.context_groups or ()):
+        _check_group(group.group, f"context.contextGroups[{index}].group")
+        _check_types(group.relevant_types, f"context.contextGroups[{index}].relevantTypes")
+
+
+def _check_types(types: list[str] | UnsetType, field: str) -> None:
+    if types == []:
+        raise FieldError(field, "must not be empty")
+    IRI.check_all(types or (), field)
 
 
 def _check_attachment(attachment: Attachment, field: str) -> None:

@@ -27,13 +27,17 @@ def stamp(
         statement.timestamp = stored
     if statement.version is UNSET:
         statement.version = "1.0.0" if version is Version.V1 else "2.0.0"
+    if version is Version.V2:  # which has the store convert timestamps to UTC
+        for event in (statement, statement.object):
+            if event.timestamp and not event.timestamp.endswith(("Z", "+00:00")):
+                event.timestamp = format_time(parse_time(event.timestamp))
     statement.stored = stored
     statement.authority = authority
     return _encode(statement)
 
 
 def same_statement(stored: Statement, sent: Statement) -> bool:
-    """Whether they differ only as xAPI lets a statement change (Data 2.3.1). Ids are not compared."""
+    """Whether, ids apart, they differ only as xAPI lets a statement change (Data 2.3.1)."""
     ours, theirs = comparable(stored), comparable(sent)
     if sent.timestamp is UNSET:
         ours.pop("timestamp", None)
@@ -59,7 +63,7 @@ def _essence(part: dict[str, Any]) -> dict[str, Any]:
 
 def _value(name: str, value: Any) -> Any:
     match name:
-        case "extensions":
+        case "extensions" | "score":
             return _typed(value)
         case "timestamp":
             return parse_time(value) // 1000
@@ -80,9 +84,11 @@ def _value(name: str, value: Any) -> Any:
 
 
 def _typed(value: Any) -> Any:
-    """Python takes true for 1, which JSON does not."""
+    """In JSON 1 is 1.0 and is not true. Make that so, whether compared or encoded."""
     if isinstance(value, dict):
         return {name: _typed(each) for name, each in value.items()}
     if isinstance(value, list):
         return [_typed(each) for each in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     return (value,) if isinstance(value, bool) else value

@@ -1,0 +1,125 @@
+"""From the few things that a table's row says to an xAPI statement."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from urllib.parse import quote
+
+import msgspec
+from msgspec import UNSET
+
+from langedu.records.formats import FieldError
+from langedu.records.importing.ids import Seen, digest_of
+from langedu.records.importing.outcomes import Outcome, Row, Skipped
+from langedu.records.importing.tables import Table
+from langedu.records.names import UNDATED, Namespace, agent_key, is_global
+from langedu.records.statements import (
+    VOIDED,
+    Agent,
+    Definition,
+    Object,
+    Result,
+    Score,
+    Statement,
+    Verb,
+)
+from langedu.records.times import format_time
+
+MAX_NAME = 1024
+
+_ADL_VERBS = """answered asked attempted attended commented completed exited experienced failed
+    imported initialized interacted launched mastered passed preferred progressed registered
+    responded resumed scored shared suspended terminated voided"""
+_VERBS = {
+    **{word: f"http://adlnet.gov/expapi/verbs/{word}" for word in _ADL_VERBS.split()},
+    **{word: f"http://id.tincanapi.com/verb/{word}" for word in ("rated", "reviewed", "viewed")},
+}
+_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+_encode = msgspec.json.Encoder().encode
+
+
+def clean_name(text: str, field: str) -> str:
+    """A learner's or resource's name, in the one spelling that Unicode prefers."""
+    if not text:
+        raise FieldError(field, "is empty")
+    if len(text) > MAX_NAME or "\n" in text or "\r" in text:
+        raise FieldError(field, f"must be one line of at most {MAX_NAME} characters")
+    if _ROUNDED.fullmatch(text):
+        raise FieldError(field, f"{text} was rounded by a spreadsheet: export the column as text")
+    return unicodedata.normalize("NFC", text)
+
+
+@lru_cache(maxsize=1024)
+def verb_named(text: str) -> Verb:
+    word = " ".join(clean_name(text, "verb").lower().split())
+    if is_global(text):
+        verb = Verb(text)
+    else:
+        iri = _VERBS.get(word) or f"langedu://verbs/{quote(word.replace(' ', '-'), safe='')}"
+        verb = Verb(iri, {"und": word})
+    if verb.id == VOIDED:
+        raise FieldError("verb", "only an xAPI statement can void another")
+    return verb
+
+
+def activity(iri: str, title: str) -> Object:
+    return Object(id=iri, definition=Definition(name={"und": title}) if title else UNSET)
+
+
+class Recorder:
+    """Makes the rows of one file."""
+
+    def __init__(self, namespace: Namespace) -> None:
+        self._namespace = namespace
+        self._seen = Seen()
+        self._learner = lru_cache(maxsize=8192)(self._find_learner)
+        self._resource = lru_cache(maxsize=8192)(self._find_resource)
+
+    def row(
+        self,
+        line: int,
+        learner: str,
+        verb: str,
+        resource: str,
+        microseconds: int | None,
+        result: Result | None = None,
+        title: str = "",
+    ) -> Row:
+        """The title is no part of the id, since it may change between two exports."""
+        agent, key = self._learner(learner)
+        action, iri = verb_named(verb), self._resource(resource)
+        content: list[object] = [key, action.id, iri, microseconds or 0]
+        if result:
+            score = result.score or Score()
+            marks = score.raw if score.scaled is UNSET else score.scaled
+            parts = (marks, result.success, result.completion, result.response)
+            content += [None if part is UNSET else part for part in parts]
+        statement = Statement(
+            id=self._seen.derive_id(digest_of(content)),
+            actor=agent,
+            verb=action,
+            object=activity(iri, title),
+            result=result or UNSET,
+            timestamp=format_time(microseconds) if microseconds else UNDATED,
+        )
+        return Row(line, _encode(statement))
+
+    def _find_learner(self, name: str) -> tuple[Agent, str | None]:
+        agent = self._namespace.agent(clean_name(name, "learner"))
+        return agent, agent_key(agent)
+
+    def _find_resource(self, name: str) -> str:
+        return self._namespace.resource(clean_name(name, "resource"))
+
+
+def no_learner(line: int) -> Skipped:
+    return Skipped(line, "no learner")
+
+
+def read_rows(table: Table, convert: Callable[[int, dict[str, str]], Outcome]) -> Iterator[Outcome]:
+    for line, cells in table.rows():
+        try:
+            yield convert(line, table.fields(cells))
+        except FieldError as error:
+            yield table.rejected(line, error, cells)

@@ -1,0 +1,194 @@
+"""Tables in text files and workbooks: where the header is, and which column is which."""
+
+import csv
+import io
+import unicodedata
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from langedu.errors import InvalidError
+from langedu.records.formats import FieldError
+from langedu.records.importing.files import TextFile
+from langedu.records.importing.outcomes import Rejected
+
+SEPARATORS = ",;\t|"
+HEADER_WITHIN = 50
+_IP_HEADERS = ("ip", "ipaddress")
+
+Cells = list[str]
+Grid = Callable[[], Iterator[tuple[int, Cells]]]
+"""Numbered rows, from the top at each call."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A kind of table. Each field has the headers that it goes by, best first."""
+
+    name: str
+    required: Mapping[str, str]
+    optional: Mapping[str, str]
+
+    def match(self, header: Cells, chosen: Mapping[str, str]) -> dict[str, int]:
+        """The column of each field that the header has."""
+        keys = [header_key(cell) for cell in header]
+        columns: dict[str, int] = {}
+        fields = {**self.required, **self.optional}
+        for field in sorted(fields, key=lambda field: field not in chosen):
+            for name in [chosen[field]] if field in chosen else fields[field].split():
+                key = header_key(name)
+                if key and key in keys and keys.index(key) not in columns.values():
+                    columns[field] = keys.index(key)
+                    break
+        return columns
+
+
+def header_key(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    text = unicodedata.normalize("NFKC", header).casefold().replace("%", "percent")
+    return "".join(filter(str.isalnum, text))
+
+
+@dataclass(frozen=True)
+class Table:
+    layout: Layout
+    header: Cells
+    header_line: int
+    columns: dict[str, int]
+    grid: Grid
+
+    def rows(self) -> Iterator[tuple[int, Cells]]:
+        """The rows below the header, less empty ones and repeats of it, at least as wide as it."""
+        width = len(self.header)
+        for line, cells in self.grid():
+            if line > self.header_line and any(cells) and cells != self.header:
+                yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
+
+    def column(self, field: str) -> Iterator[tuple[int, str]]:
+        """The cells of one field that are not empty."""
+        if (index := self.columns.get(field)) is not None:
+            yield from ((line, cells[index]) for line, cells in self.rows() if cells[index])
+
+    def fields(self, cells: Cells) -> dict[str, str]:
+        if any(cells[len(self.header) :]):
+            raise FieldError("", "has more cells than the header: quote any that hold a separator")
+        return {field: cells[index] for field, index in self.columns.items()}
+
+    def unused(self) -> dict[int, str]:
+        used = self.columns.values()
+        return {i: name for i, name in enumerate(self.header) if name and i not in used}
+
+    def rejected(self, line: int, error: FieldError, cells: Cells) -> Rejected:
+        """With the row as CSV, less any IP address."""
+        hidden = [i for i, name in enumerate(self.header) if header_key(name) in _IP_HEADERS]
+        raw = io.StringIO()
+        csv.writer(raw).writerow("" if i in hidden else cell for i, cell in enumerate(cells))
+        return Rejected(line, error.field, error.reason, raw.getvalue().removesuffix("\r\n"))
+
+
+def text_table(text: TextFile, layouts: Sequence[Layout], chosen: Mapping[str, str]) -> Table:
+    """The separator is the one under which a known header appears."""
+    tops = [_top(text.head, separator) for separator in SEPARATORS]
+    for separator, top in zip(SEPARATORS, tops, strict=True):
+        if table := _find(top, partial(_text_rows, text, separator), layouts, chosen):
+            return table
+    raise _no_header([cells for top in tops for _, cells in top], layouts[-1], chosen)
+
+
+def workbook_table(
+    path: Path, layouts: Sequence[Layout], chosen: Mapping[str, str], sheet: str | None = None
+) -> Table:
+    names = [name for _, (name,) in _workbook_rows(path, None)]
+    if sheet is not None and sheet not in names:
+        raise InvalidError(f"has no sheet {sheet!r}: give --sheet with one of {names}")
+    tables, seen = {}, []
+    for name in names if sheet is None else [sheet]:
+        grid = partial(_workbook_rows, path, name)
+        top = list(islice(grid(), HEADER_WITHIN))
+        seen += [cells for _, cells in top]
+        if table := _find(top, grid, layouts, chosen):
+            tables[name] = table
+    if len(tables) > 1:
+        raise InvalidError(f"several sheets fit: give --sheet with one of {list(tables)}")
+    if not tables:
+        raise _no_header(seen, layouts[-1], chosen)
+    return tables.popitem()[1]
+
+
+def _find(
+    top: list[tuple[int, Cells]], grid: Grid, layouts: Sequence[Layout], chosen: Mapping[str, str]
+) -> Table | None:
+    for line, header in top:
+        for layout in layouts:
+            columns = layout.match(header, chosen)
+            if columns.keys() >= {*layout.required, *chosen}:
+                keys = [header_key(cell) for cell in header]
+                for index in columns.values():
+                    if keys.count(keys[index]) > 1:
+                        raise InvalidError(f"two columns are called {header[index]!r}: rename one")
+                while not header[-1]:
+                    header.pop()
+                return Table(layout, header, line, columns, grid)
+    return None
+
+
+def _no_header(rows: list[Cells], layout: Layout, chosen: Mapping[str, str]) -> InvalidError:
+    if not any(map(any, rows)):
+        return InvalidError("is empty")
+    header = max(rows, key=lambda cells: (len(layout.match(cells, chosen)), len(cells)))
+    found = layout.match(header, chosen)
+    missing = [field for field in {**layout.required, **chosen} if field not in found]
+    advice = " ".join(f"--column {field}=HEADER" for field in missing)
+    return InvalidError(
+        f"has no column for {' or '.join(missing)} among {', '.join(header)[:300]!r}: "
+        f"rename the columns, or give {advice}"
+    )
+
+
+def _top(head: str, separator: str) -> list[tuple[int, Cells]]:
+    lines = islice(io.StringIO(head, newline=""), HEADER_WITHIN)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except csv.Error:
+        return []
+
+
+def _text_rows(text: TextFile, separator: str) -> Iterator[tuple[int, Cells]]:
+    # Without strict, a quote that is never closed would swallow the rows after it in silence.
+    reader = csv.reader(text.lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, list(map(str.strip, cells))
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InvalidError(f"line {line} has a stray quote or too long a cell ({error})") from None
+
+
+def _workbook_rows(path: Path, sheet: str | None) -> Iterator[tuple[int, Cells]]:
+    """One sheet's rows or, given none, a row for each sheet's name."""
+    import openpyxl
+
+    warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
+    with path.open("rb") as file:
+        try:
+            book: Any = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            if sheet is None:
+                yield from enumerate([each.title] for each in book.worksheets)
+                return
+            book[sheet].reset_dimensions()  # which some programs write wrongly
+            for line, values in enumerate(book[sheet].iter_rows(values_only=True), 1):
+                yield line, [_as_text(value) for value in values]
+        except Exception as error:  # openpyxl has no exception of its own for a damaged file
+            raise InvalidError(f"is not a readable xlsx workbook ({error!r:.200})") from None
+
+
+def _as_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return "" if value is None else str(value).strip()
