@@ -119,12 +119,10 @@ class Engine:
         return self._settle([Broadcast(message) for message in self._requests(self._rounds)])
 
     def peer_connected(self, peer: int) -> list[Effect]:
-        if self._rounds and peer in self._rounds.tally.validators:
-            effects: list[Effect] = [Send(peer, each) for each in self._requests(self._rounds)]
-        else:
-            effects = []
         self._peers.add(peer)
-        return effects
+        if self._rounds is None or peer not in self._rounds.tally.validators:
+            return []
+        return [Send(peer, request) for request in self._requests(self._rounds)]
 
     def peer_disconnected(self, peer: int) -> list[Effect]:
         self._peers.discard(peer)
@@ -170,8 +168,7 @@ class Engine:
         for _, message in self._early:
             if isinstance(message, Signed) and message.validator == peer:
                 signed.append(message)
-        has_log = self._recovery is None and self._height >= self._lowest_safe_height
-        return [Send(peer, Testimony(self._height, has_log, tuple(signed)))]
+        return [Send(peer, Testimony(self._height, self._has_log(), tuple(signed)))]
 
     def _settle(self, effects: list[Effect]) -> list[Effect]:
         """Run the rules, and put all that they signed into one `Store` ahead of every send."""
@@ -180,7 +177,7 @@ class Engine:
             return effects
         tally = rounds.tally
         entries = self._recover(rounds)
-        has_log = self._recovery is None and self._height >= self._lowest_safe_height
+        has_log = self._has_log()
         self._awake = self._awake or self._has_cause_to_wake(tally)
         ruled = rounds.advance(may_sign=has_log and self.may_vote) if self._awake else []
         needs_gossip = (self._awake or self._recovery) and len(tally.validators) > 1
@@ -201,6 +198,9 @@ class Engine:
             *effects,
             *(effect for effect in ruled if not isinstance(effect, Hold)),
         ]
+
+    def _has_log(self) -> bool:
+        return self._recovery is None and self._height >= self._lowest_safe_height
 
     def _has_cause_to_wake(self, tally: Tally) -> bool:
         wants_empty_blocks = self._recovery and self._recovery.silent_through is not None

@@ -74,10 +74,12 @@ class Rounds:
         return True
 
     def _take_step(self) -> bool:
-        if self._has_voted(PRECOMMIT):
-            return False
         if self._has_voted(PREVOTE):
-            return self._precommit()
+            return not self._has_voted(PRECOMMIT) and self._precommit()
+        if self._has_voted(PRECOMMIT):
+            # Peers gave back the precommit of a lost log, and still wait for its prevote.
+            precommits = self.tally.poll(self.round, PRECOMMIT).by_validator[self._signer.member]
+            return self._vote(PREVOTE, precommits[0].block)
         return self._propose() or self._prevote()
 
     def _propose(self) -> bool:
@@ -121,6 +123,11 @@ class Rounds:
         if not locks:
             return True
         locked_round, locked_block = max(locks)
+        validators = self.tally.validators
+        if validators.quorum == len(validators) and not self._valid_outline(locked_block):
+            # The block went with a lost disk. Where every vote is needed, it can be final only
+            # if all the others are locked on it too, and their locks are enough.
+            return True
         is_outdated = valid_round is not None and locked_round <= valid_round  # 29
         return locked_block == block or is_outdated  # 23
 

@@ -133,7 +133,8 @@ class VoteLog:
         version = self._db.pragma("user_version")
         if version == 0:
             raise _DamagedError("torn")
-        if version != FORMAT_VERSION or self._db.pragma("quick_check") != "ok":
+        is_sound = self._db.pragma("quick_check") == "ok" and not self._db.readonly("main")
+        if version != FORMAT_VERSION or not is_sound:
             raise _DamagedError("corrupt")
         self._digest = _chain(ZERO_HASH, self._column("entries"))
         match self._db.execute("SELECT writes, height, lost, checksum FROM head").fetchall():
@@ -158,12 +159,17 @@ class VoteLog:
     @contextmanager
     def _writing(self) -> Iterator[None]:
         try:
-            with self._db:
-                yield
+            self._db.execute("BEGIN")
+            yield
+            self._db.execute("COMMIT")
         except (apsw.FullError, apsw.IOError) as error:
             raise UnavailableError(
                 f"the vote log cannot be written ({error}): check the disk and its free space"
             ) from error
+        finally:
+            # On a full disk SQLite may have rolled back already, and `with self._db` would fail.
+            if self._db.in_transaction:
+                self._db.execute("ROLLBACK")
 
 
 def _beside(path: Path, suffix: str) -> Path:
