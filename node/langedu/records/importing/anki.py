@@ -1,5 +1,6 @@
 """Anki's reviews, from a collection, a package, or a review log in CSV."""
 
+import re
 import shutil
 import tempfile
 import zipfile
@@ -38,12 +39,13 @@ _TABLES = """
     SELECT count(*) FROM sqlite_schema WHERE type = 'table' AND name IN ('revlog', 'cards', 'notes')
 """
 _AGAIN = 1
+_THOUSANDS = re.compile(r"[.,](?=\d{3}\b)")
 
 
 class _Reviews:
     def __init__(self, options: ImportOptions, dates: DateColumn) -> None:
         self._learner = options.sole_learner("an Anki file")
-        self._recorder = Recorder(options.namespace)
+        self.recorder = Recorder(options.namespace)
         self._dates = dates
 
     def convert(self, line: int, row: dict[str, str]) -> Outcome:
@@ -54,10 +56,11 @@ class _Reviews:
             raise FieldError("rating", f"{row['rating'][:40]!r} is not 1, 2, 3 or 4")
         recalled = rating != _AGAIN
         result = Result(Score(float(recalled)), recalled, response=f"{rating:g}")
-        if (milliseconds := number(row.get("duration", ""))) and milliseconds > 0:
+        milliseconds = number(_THOUSANDS.sub("", row.get("duration", "")))
+        if milliseconds and milliseconds > 0:
             result.duration = f"PT{milliseconds / 1000:.3f}S"
         moment = self._dates.microseconds(row["timestamp"])
-        return self._recorder.row(
+        return self.recorder.row(
             line, self._learner, "reviewed", row["resource"], moment, result, row.get("title", "")
         )
 
@@ -67,6 +70,7 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
     reviews = _Reviews(options, dates)
     yield from dates.notices
     yield from read_rows(table, reviews.convert)
+    yield from reviews.recorder.notices
 
 
 def read_collection(path: Path, member: str | None, options: ImportOptions) -> Iterator[Outcome]:

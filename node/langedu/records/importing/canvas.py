@@ -18,7 +18,7 @@ LAYOUT = Layout(
     optional={},
 )
 
-_ASSIGNMENT = re.compile(r"(?s)(.*)\((\d+)\)")  # totals have no id after their name
+_ASSIGNMENT = re.compile(r"(?s)(.*)[(\uff08](\d+)[)\uff09]")  # a total has no id
 _TEST_STUDENT = ("studenttest", "teststudent")
 
 
@@ -57,6 +57,7 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
                     yield recorder.row(line, learner, "scored", resource, None, result, title)
                 except FieldError as error:
                     yield table.rejected(line, error.within(title), cells)
+    yield from recorder.notices
 
 
 def _result(grade: str, possible: float | None) -> Result:

@@ -1,6 +1,7 @@
 """A table of resources, and a table of the links between them."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -68,7 +69,9 @@ def read_catalogue(
 
 
 def _resource(table: Table, cells: Cells, namespace: Namespace) -> Item:
+    cells = [unicodedata.normalize("NFC", cell) for cell in cells]
     row = table.fields(cells)
+    others = {"_".join(name.lower().split()): cells[i] for i, name in table.unused().items()}
     topics = (topic.strip() for topic in re.split(r"[|;]", row.get("topics", "")))
     return _within_limits(
         Resource,
@@ -76,7 +79,7 @@ def _resource(table: Table, cells: Cells, namespace: Namespace) -> Item:
         title=row.get("title", ""),
         description=row.get("description", ""),
         topics=list(dict.fromkeys(filter(None, topics))),
-        attributes={name: cells[index] for index, name in table.unused().items() if cells[index]},
+        attributes={name: value for name, value in others.items() if value},
     )
 
 

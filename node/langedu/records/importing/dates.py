@@ -1,6 +1,7 @@
 """A column of dates as people write them. The whole column decides what one cell cannot."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
@@ -113,6 +114,7 @@ def _offset(text: str) -> tzinfo | None:
 def _read(text: str) -> _Written | None:
     if len(text) > _LONGEST:
         return None
+    text = unicodedata.normalize("NFKC", text)
     try:
         written = _read_number(text) if _NUMBER.fullmatch(text) else _read_words(text.lower())
     except (ValueError, OverflowError):
@@ -135,7 +137,8 @@ def _read_number(text: str) -> _Written:
         return _Written(_days(f"{text[:4]}-{text[4:6]}-{text[6:]}"), None, None)
     else:
         raise ValueError("not a date")
-    return _Written(dict.fromkeys(DateOrder, moment.date()), moment.time(), zone)
+    clock = moment.time() if zone or number % 1 else None
+    return _Written(dict.fromkeys(DateOrder, moment.date()), clock, zone)
 
 
 def _read_words(text: str) -> _Written:

@@ -10,10 +10,10 @@ from langedu.errors import InvalidError
 from langedu.records.importing.files import HEAD_SIZE, MAX_LINE, TextFile
 from langedu.records.nesting import check_nesting
 
-_MORE = r'"more"\s*:\s*(?:"[^"]*"|null)'
+_PROPERTY = r'"\w+"\s*:\s*(?:"[^"]*"|\w+)'  # such as a StatementResult's "more"
 # All that may come between two statements in arrays and StatementResults.
 _BETWEEN = re.compile(
-    rf'(?:[\s,\[\]}}\ufeff]++|{_MORE}|\{{\s*+(?:{_MORE}\s*,\s*)?"statements"\s*:\s*\[)*+'
+    rf'(?:[\s,\[\]}}\ufeff]++|{_PROPERTY}|\{{\s*+(?:{_PROPERTY}\s*,\s*)*+"statements"\s*:\s*\[)*+'
 )
 _LINES = re.compile(r"\s*+\{[^\r\n]*+(?:(?<=\})|(?<![\[{])\s*[\r\n]\{|(?<=[ \t])[\r\n]+\{)")
 _scan = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
@@ -30,7 +30,8 @@ _unwrap = msgspec.json.Decoder(_Wrapper | list[msgspec.Raw]).decode
 
 
 def is_json(text: TextFile) -> bool:
-    return re.match(r"\s*(?:\{|\[\s*[{\]])", text.head) is not None
+    """JSON under a comment or a code fence counts, so that the error is about that line."""
+    return re.match(r"(?:(?://|```).*+)?\s*+(?:\{|\[\s*[{\]])", text.head) is not None
 
 
 def objects(text: TextFile) -> Iterator[tuple[int, bytes]]:

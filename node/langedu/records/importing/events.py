@@ -11,8 +11,8 @@ from msgspec import UNSET
 
 from langedu.records.formats import FieldError
 from langedu.records.importing.ids import Seen, digest_of
-from langedu.records.importing.outcomes import Outcome, Row, Skipped
-from langedu.records.importing.tables import Table
+from langedu.records.importing.outcomes import Notice, Outcome, Row, Skipped
+from langedu.records.importing.tables import Table, is_total
 from langedu.records.names import UNDATED, Namespace, agent_key, is_global
 from langedu.records.statements import (
     VOIDED,
@@ -35,24 +35,30 @@ _VERBS = {
     **{word: f"http://adlnet.gov/expapi/verbs/{word}" for word in _ADL_VERBS.split()},
     **{word: f"http://id.tincanapi.com/verb/{word}" for word in ("rated", "reviewed", "viewed")},
 }
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
+_EXPONENT = re.compile(r"(\d)[.,](\d+)E\+(\d\d)")
+_WHOLE = re.compile(r"([1-9]\d*|0)\.0")
+_PLAIN_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)} | {0xA0: " "}
 _encode = msgspec.json.Encoder().encode
 
 
 def clean_name(text: str, field: str) -> str:
-    """A learner's or resource's name, in the one spelling that Unicode prefers."""
+    """A learner's or resource's name, less what keyboards and spreadsheets do to it."""
     if not text:
         raise FieldError(field, "is empty")
     if len(text) > MAX_NAME or "\n" in text or "\r" in text:
         raise FieldError(field, f"must be one line of at most {MAX_NAME} characters")
-    if _ROUNDED.fullmatch(text):
-        raise FieldError(field, f"{text} was rounded by a spreadsheet: export the column as text")
-    return unicodedata.normalize("NFC", text)
+    text = unicodedata.normalize("NFC", text).translate(_PLAIN_DIGITS)
+    if found := _EXPONENT.fullmatch(text):
+        if len(found[2]) != int(found[3]):
+            raise FieldError(field, f"{text} was rounded by a spreadsheet: export it as text")
+        return found[1] + found[2]
+    return text[:-2] if _WHOLE.fullmatch(text) else text
 
 
 @lru_cache(maxsize=1024)
 def verb_named(text: str) -> Verb:
-    word = " ".join(clean_name(text, "verb").lower().split())
+    word = unicodedata.normalize("NFKC", clean_name(text, "verb")).lower().rstrip(".")
+    word = " ".join(word.split())
     if is_global(text):
         verb = Verb(text)
     else:
@@ -73,6 +79,7 @@ class Recorder:
     def __init__(self, namespace: Namespace) -> None:
         self._namespace = namespace
         self._seen = Seen()
+        self.notices: list[Notice] = []
         self._learner = lru_cache(maxsize=8192)(self._find_learner)
         self._resource = lru_cache(maxsize=8192)(self._find_resource)
 
@@ -106,11 +113,17 @@ class Recorder:
         return Row(line, _encode(statement))
 
     def _find_learner(self, name: str) -> tuple[Agent, str | None]:
-        agent = self._namespace.agent(clean_name(name, "learner"))
+        agent = self._namespace.agent(self._clean(name, "learner"))
         return agent, agent_key(agent)
 
     def _find_resource(self, name: str) -> str:
-        return self._namespace.resource(clean_name(name, "resource"))
+        return self._namespace.resource(self._clean(name, "resource"))
+
+    def _clean(self, name: str, field: str) -> str:
+        cleaned = clean_name(name, field)
+        if cleaned != name and not self.notices:
+            self.notices.append(Notice(f"Names are tidied: {name!r} is read as {cleaned!r}."))
+        return cleaned
 
 
 def no_learner(line: int) -> Skipped:
@@ -120,6 +133,6 @@ def no_learner(line: int) -> Skipped:
 def read_rows(table: Table, convert: Callable[[int, dict[str, str]], Outcome]) -> Iterator[Outcome]:
     for line, cells in table.rows():
         try:
-            yield convert(line, table.fields(cells))
+            yield Skipped(line, "totals") if is_total(cells) else convert(line, table.fields(cells))
         except FieldError as error:
             yield table.rejected(line, error, cells)

@@ -6,6 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -96,7 +97,9 @@ class TextFile:
 
         self.path = path
         head = read_head(path)
-        found = encoding or chardet.detect(head, max_bytes=HEAD_SIZE)["encoding"]
+        # Plain ASCII with a + in it can pass for UTF-7, which no spreadsheet writes.
+        detect = partial(chardet.detect, max_bytes=HEAD_SIZE, exclude_encodings=["utf-7"])
+        found = encoding or detect(head)["encoding"]
         if found is None:
             raise InvalidError("is not text, an xlsx workbook or an Anki collection")
         self.encoding = "utf-8" if found == "ascii" else found

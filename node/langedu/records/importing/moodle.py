@@ -35,7 +35,7 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
     recorder = Recorder(options.namespace)
 
     def convert(line: int, row: dict[str, str]) -> Outcome:
-        description = row["description"].lower()
+        description = " ".join(row["description"].lower().split())
         user = _USER.search(description)
         if row["name"] in ("", "-") or (user and user[1] == "0"):
             return no_learner(line)

@@ -79,6 +79,7 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
         yield Notice("No timestamp column: the records are undated, and keep the file's order.")
     yield from dates.notices
     yield from read_rows(table, convert)
+    yield from recorder.notices
 
 
 def _moment(day: str, clock: str | None) -> str:

@@ -1,6 +1,7 @@
 """Numbers and scores as people write them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 
 from langedu.errors import InvalidError
@@ -8,7 +9,7 @@ from langedu.records.formats import FieldError
 from langedu.records.statements import Score
 
 _PLAIN = re.compile(r"[+-]?(?:\d{1,15}(?:[.,]\d*)?|[.,]\d+)(?:[eE][+-]?\d\d?)?", re.ASCII)
-_GROUPED = re.compile(r"\d{1,3}([., '\xa0\u202f])\d{3}(?:\1\d{3}){0,3}(?:(?!\1)[.,]\d+)?", re.ASCII)
+_GROUPED = re.compile(r"\d{1,3}([., '])\d{3}(?:\1\d{3}){0,3}(?:(?!\1)[.,]\d+)?", re.ASCII)
 _THOUSAND_OR_NOT = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _NO_VALUE = frozenset(
     {"", "-", "--", "\u2013", "\u2014", "na", "n/a", "#n/a", "nan", "null", "none"}
@@ -22,6 +23,7 @@ def is_blank(text: str) -> bool:
 
 def number(text: str) -> float | None:
     """A number with a decimal point or comma; None for anything else."""
+    text = unicodedata.normalize("NFKC", text)
     if _PLAIN.fullmatch(text):
         return float(text.replace(",", "."))
     if grouped := _GROUPED.fullmatch(text):

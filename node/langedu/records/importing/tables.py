@@ -5,6 +5,7 @@ import io
 import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
@@ -46,6 +47,15 @@ class Layout:
                     break
         return columns
 
+    def missing(self, columns: Mapping[str, int], chosen: Mapping[str, str]) -> list[str]:
+        """A field chosen with an empty header is to be left out, and is not missed."""
+        wanted = dict.fromkeys([*self.required, *(field for field in chosen if chosen[field])])
+        return [field for field in wanted if field not in columns]
+
+
+def is_total(cells: Cells) -> bool:
+    return cells[0].lower().rstrip(":") in ("total", "totals", "grand total")
+
 
 def header_key(header: str) -> str:
     """A header without its case, spaces and punctuation."""
@@ -69,9 +79,11 @@ class Table:
                 yield line, cells if len(cells) >= width else cells + [""] * (width - len(cells))
 
     def column(self, field: str) -> Iterator[tuple[int, str]]:
-        """The cells of one field that are not empty."""
+        """The cells of one field that are not empty, less totals."""
         if (index := self.columns.get(field)) is not None:
-            yield from ((line, cells[index]) for line, cells in self.rows() if cells[index])
+            for line, cells in self.rows():
+                if cells[index] and not is_total(cells):
+                    yield line, cells[index]
 
     def fields(self, cells: Cells) -> dict[str, str]:
         if any(cells[len(self.header) :]):
@@ -93,9 +105,13 @@ class Table:
 def text_table(text: TextFile, layouts: Sequence[Layout], chosen: Mapping[str, str]) -> Table:
     """The separator is the one under which a known header appears."""
     tops = [_top(text.head, separator) for separator in SEPARATORS]
-    for separator, top in zip(SEPARATORS, tops, strict=True):
-        if table := _find(top, partial(_text_rows, text, separator), layouts, chosen):
-            return table
+    tables = [
+        table
+        for separator, top in zip(SEPARATORS, tops, strict=True)
+        for table in _candidates(top, partial(_text_rows, text, separator), layouts, chosen)
+    ]
+    if tables:
+        return _best(tables)
     raise _no_header([cells for top in tops for _, cells in top], layouts[-1], chosen)
 
 
@@ -110,8 +126,8 @@ def workbook_table(
         grid = partial(_workbook_rows, path, name)
         top = list(islice(grid(), HEADER_WITHIN))
         seen += [cells for _, cells in top]
-        if table := _find(top, grid, layouts, chosen):
-            tables[name] = table
+        if found := list(_candidates(top, grid, layouts, chosen)):
+            tables[name] = _best(found)
     if len(tables) > 1:
         raise InvalidError(f"several sheets fit: give --sheet with one of {list(tables)}")
     if not tables:
@@ -119,29 +135,32 @@ def workbook_table(
     return tables.popitem()[1]
 
 
-def _find(
+def _candidates(
     top: list[tuple[int, Cells]], grid: Grid, layouts: Sequence[Layout], chosen: Mapping[str, str]
-) -> Table | None:
+) -> Iterator[Table]:
     for line, header in top:
         for layout in layouts:
             columns = layout.match(header, chosen)
-            if columns.keys() >= {*layout.required, *chosen}:
-                keys = [header_key(cell) for cell in header]
-                for index in columns.values():
-                    if keys.count(keys[index]) > 1:
-                        raise InvalidError(f"two columns are called {header[index]!r}: rename one")
-                while not header[-1]:
-                    header.pop()
-                return Table(layout, header, line, columns, grid)
-    return None
+            if not layout.missing(columns, chosen):
+                yield Table(layout, header, line, columns, grid)
+                break
+
+
+def _best(candidates: list[Table]) -> Table:
+    """A title such as "Course, Algebra" fits too, but the header has more known columns."""
+    table = max(candidates, key=lambda table: len(table.columns))
+    keys = [header_key(cell) for cell in table.header]
+    for index in table.columns.values():
+        if keys.count(keys[index]) > 1:
+            raise InvalidError(f"two columns are called {table.header[index]!r}: rename one")
+    return table
 
 
 def _no_header(rows: list[Cells], layout: Layout, chosen: Mapping[str, str]) -> InvalidError:
     if not any(map(any, rows)):
         return InvalidError("is empty")
     header = max(rows, key=lambda cells: (len(layout.match(cells, chosen)), len(cells)))
-    found = layout.match(header, chosen)
-    missing = [field for field in {**layout.required, **chosen} if field not in found]
+    missing = layout.missing(layout.match(header, chosen), chosen)
     advice = " ".join(f"--column {field}=HEADER" for field in missing)
     return InvalidError(
         f"has no column for {' or '.join(missing)} among {', '.join(header)[:300]!r}: "
@@ -152,10 +171,11 @@ def _no_header(rows: list[Cells], layout: Layout, chosen: Mapping[str, str]) -> 
 def _top(head: str, separator: str) -> list[tuple[int, Cells]]:
     lines = islice(io.StringIO(head, newline=""), HEADER_WITHIN)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        return [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-    except csv.Error:
-        return []
+    rows = []
+    with suppress(csv.Error):  # reported when the rows are read, if this is the separator
+        for cells in reader:
+            rows.append((reader.line_num, [cell.strip() for cell in cells]))
+    return rows
 
 
 def _text_rows(text: TextFile, separator: str) -> Iterator[tuple[int, Cells]]:
