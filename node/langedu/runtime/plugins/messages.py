@@ -36,7 +36,7 @@ class Ask(Packed, frozen=True):
     unseen: bool
 
 
-class Suggestion(Packed, frozen=True):
+class Suggestion(msgspec.Struct, frozen=True):
     resource: str
     title: str
     score: float

@@ -48,7 +48,7 @@ class Worker:
         with their_channel, os.fdopen(their_lifeline, "rb"):
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", f"{__package__}.worker", str(their_lifeline)],
-                stdin=their_channel,
+                stdin=their_channel.fileno(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 pass_fds=[their_lifeline],
@@ -83,6 +83,8 @@ class Worker:
         if not self._killed and self._process.returncode is None:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
+        with suppress(OSError):
+            self._channel.shutdown(socket.SHUT_RDWR)
         self._killed = True
         self.retire()
 

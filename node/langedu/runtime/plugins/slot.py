@@ -13,7 +13,7 @@ from langedu.runtime.plugins.process import Worker
 
 State = Literal["idle", "fitting", "serving", "refitting", "failed"]
 
-_ATTEMPTS = 5
+_ATTEMPTS = 8
 
 log = logging.getLogger(__name__)
 
@@ -105,7 +105,7 @@ class Slot:
                 answer = await model.worker.ask(ask, Answer, self._limits.answer_seconds)
                 if answer is not None and erasures == self._erasures:
                     return answer.suggestions
-            raise UnavailableError(f"The plugin {self._plugin} keeps restarting. Try again later.")
+            raise self._unsettled()
         finally:
             self._waiting -= 1
 
@@ -135,14 +135,19 @@ class Slot:
 
     async def _model_of(self, version: int) -> _Model:
         """A live model of this version of the data or a later one."""
-        while not (self._model and self._model.version >= version and self._model.worker.alive):
+        for _ in range(_ATTEMPTS):
+            if self._model and self._model.version >= version and self._model.worker.alive:
+                return self._model
             if self._closed:
                 raise UnavailableError("The node is stopping. Try again once it has restarted.")
             fitting = self._fitting or self._start_fit(background=False)
             failure = await asyncio.shield(fitting.task)
             if failure and fitting.version >= version:
                 raise PluginError(str(failure))
-        return self._model
+        raise self._unsettled()
+
+    def _unsettled(self) -> UnavailableError:
+        return UnavailableError(f"The plugin {self._plugin} keeps restarting. Try again later.")
 
     def _schedule(self) -> None:
         if not (self._timer or self._fitting or self._closed):
@@ -157,7 +162,12 @@ class Slot:
     def _start_fit(self, background: bool) -> _Fitting:
         self._cancel_timer()
         order = self._order(background)
-        worker = Worker(self._plugin)
+        try:
+            worker = Worker(self._plugin)
+        except OSError as error:
+            raise UnavailableError(
+                f"No plugin can start ({error.strerror}). Try again later."
+            ) from error
         self._workers.add(worker)
         worker.task.add_done_callback(lambda _: self._workers.discard(worker))
         task = asyncio.create_task(self._fit(worker, order, self._version))

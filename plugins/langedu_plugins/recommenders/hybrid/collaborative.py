@@ -3,7 +3,13 @@
 import numpy as np
 
 from langedu_plugins.recommenders.hybrid.contacts import CROWD, Contacts
-from langedu_plugins.recommenders.hybrid.neighbours import Relation, cosine_neighbours, entry, tally
+from langedu_plugins.recommenders.hybrid.neighbours import (
+    Relation,
+    entry,
+    most_similar,
+    tally,
+    unit_rows,
+)
 
 
 class UsedTogether(Relation):
@@ -11,7 +17,7 @@ class UsedTogether(Relation):
 
     def __init__(self, contacts: Contacts) -> None:
         shape = contacts.item_count, int(contacts.learner.max(initial=0)) + 1
-        self.strength = cosine_neighbours(tally(contacts.item, contacts.learner, shape))
+        self.strength = most_similar(unit_rows(tally(contacts.item, contacts.learner, shape)))
         self._norms = np.sqrt(contacts.learners_per_item())
 
     def reason(self, source: int, target: int, title: str) -> str:

@@ -35,8 +35,8 @@ class Contacts:
         return cls(learner[rows], item[rows], interactions.time[rows], len(items))
 
     def without(self, rows: Ints) -> Self:
-        learner, item, time = (np.delete(a, rows) for a in (self.learner, self.item, self.time))
-        return type(self)(learner, item, time, self.item_count)
+        kept = np.delete(np.arange(len(self.item)), rows)
+        return type(self)(self.learner[kept], self.item[kept], self.time[kept], self.item_count)
 
     def learners_per_item(self) -> Ints:
         return np.bincount(self.item, minlength=self.item_count)

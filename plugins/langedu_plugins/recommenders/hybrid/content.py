@@ -11,7 +11,12 @@ import numpy as np
 from scipy import sparse
 
 from langedu.sdk import Link, Resource
-from langedu_plugins.recommenders.hybrid.neighbours import Relation, cosine_neighbours, strongest
+from langedu_plugins.recommenders.hybrid.neighbours import (
+    Relation,
+    most_similar,
+    strongest,
+    unit_rows,
+)
 
 _UNSPACED = r"\u0e00-\u0eff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
 _WORD = re.compile(rf"[^\W\d_{_UNSPACED}]{{2,}}|(?<![{_UNSPACED}])[{_UNSPACED}](?![{_UNSPACED}])")
@@ -75,6 +80,8 @@ def _similar(documents: Iterable[list[str]]) -> sparse.csr_array:
     vectors = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)
     vectors.sum_duplicates()
     spread = np.bincount(vectors.indices, minlength=shape[1])
-    rarity = np.log((shape[0] + 1) / np.maximum(spread, 1)) * (spread > 1)
+    rarity = np.log((shape[0] + 1) / np.maximum(spread, 1))
     vectors.data = (1 + np.log(vectors.data)) * rarity.astype(np.float32)[vectors.indices]
-    return cosine_neighbours(strongest(vectors, _TERMS_PER_ITEM))
+    vectors = unit_rows(vectors)
+    vectors.data[spread[vectors.indices] == 1] = 0
+    return most_similar(strongest(vectors, _TERMS_PER_ITEM))

@@ -12,7 +12,7 @@ from langedu_plugins.recommenders.hybrid.signals import CANDIDATES, PRIOR, Signa
 
 _CASES = 5000
 _ROUNDS = 3
-_PULL_TO_PRIOR = 10.0
+_PULL_TO_PRIOR = 4.0
 
 
 def learn_weights(contacts: Contacts, content: Sequence[Relation]) -> Floats:
@@ -53,7 +53,7 @@ def _cases(contacts: Contacts, content: Sequence[Relation]) -> Iterator[tuple[Fl
 
 
 def _likeliest(features: Floats, padding: Floats, answers: Ints) -> Floats:
-    """Softmax regression. No weight is negative, so a signal never counts against an item."""
+    """Softmax regression, with a Gaussian prior."""
     cases = np.arange(len(answers))
     flat = features.reshape(len(PRIOR), -1)
 
@@ -69,8 +69,5 @@ def _likeliest(features: Floats, padding: Floats, answers: Ints) -> Floats:
             flat @ errors.ravel() + _PULL_TO_PRIOR * drift,
         )
 
-    bounds = [(0, None)] * len(PRIOR)
-    found = minimize(
-        loss, PRIOR, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6, options={"maxiter": 100}
-    )
+    found = minimize(loss, PRIOR, jac=True, method="L-BFGS-B", tol=1e-6, options={"maxiter": 100})
     return np.asarray(found.x)

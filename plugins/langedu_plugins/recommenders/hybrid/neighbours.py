@@ -50,15 +50,17 @@ def strongest(matrix: sparse.csr_array, limit: int = NEIGHBOURS) -> sparse.csr_a
     return matrix.copy()
 
 
-def cosine_neighbours(vectors: sparse.csr_array) -> sparse.csr_array:
-    """The rows most like each row.
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    return scale_rows(matrix, 1 / np.maximum(np.sqrt(matrix.power(2).sum(axis=1)), 1e-9))
+
+
+def most_similar(vectors: sparse.csr_array) -> sparse.csr_array:
+    """The other rows with which each row has the largest dot products.
 
     Comparing all pairs is quadratic in a column's entries. Past a budget, the fullest columns
     lead only to the rows in which they weigh most, so time grows with the entries alone.
     """
     count = vectors.shape[0]
-    norms = np.sqrt(vectors.power(2).sum(axis=1))
-    vectors = scale_rows(vectors, 1 / np.maximum(norms, 1e-9))
     postings = vectors.T.tocsr()
     lengths = np.diff(postings.indptr).astype(np.int64)
     limit = int(lengths.max(initial=0))

@@ -11,7 +11,8 @@ WINDOWS = (30, 1000)
 class Popularity:
     def __init__(self, contacts: Contacts) -> None:
         self.learners = contacts.learners_per_item()
-        self._overall = np.log1p(self.learners) - np.log1p(self.learners).mean()
+        self._overall = np.log1p(self.learners)
+        self._popular_from = max(CROWD, self.learners.mean())
         dated = np.flatnonzero(~np.isnan(contacts.time))
         dated = dated[np.argsort(contacts.time[dated], kind="stable")]
         self._times, self._items = contacts.time[dated], contacts.item[dated]
@@ -31,6 +32,6 @@ class Popularity:
         return np.vstack([self._overall[candidates], np.log1p(trends)])
 
     def reason(self, item: int) -> str:
-        if self.learners[item] >= CROWD and self._overall[item] > 0:
+        if self.learners[item] >= self._popular_from:
             return "Popular with other learners."
         return "Something you have not tried yet."

@@ -15,7 +15,7 @@ from langedu_plugins.recommenders.hybrid.signals import CANDIDATES, Signals
 
 
 class Hybrid:
-    """A score is the estimated chance that the learner takes up that resource next."""
+    """An untouched resource's score estimates the chance that the learner takes it up next."""
 
     def fit(self, history: History) -> None:
         catalogue, interactions = history.catalogue(), history.interactions()
@@ -27,15 +27,10 @@ class Hybrid:
         self._items = {iri: item for item, iri in enumerate(self._iris)}
         if not self._items:
             return
-        self._titles = [shorten(catalogue.title(iri)) for iri in self._iris]
+        self._titles = [_shortened(catalogue.title(iri)) for iri in self._iris]
         # A resource with no title is shown by its id, which says nothing of its content.
-        written = [resource.title for resource in described] + [""] * (
-            len(self._iris) - len(described)
-        )
-        written = [
-            title or catalogue.titles.get(iri, "")
-            for iri, title in zip(self._iris, written, strict=True)
-        ]
+        given = {**catalogue.titles, **{each.id: each.title for each in described if each.title}}
+        written = [given.get(iri, "") for iri in self._iris]
         content = [
             SimilarText(written, described),
             SharedTopics(described, catalogue.links, self._items),
@@ -68,5 +63,5 @@ class Hybrid:
         ]
 
 
-def shorten(title: str, limit: int = 200) -> str:
+def _shortened(title: str, limit: int = 200) -> str:
     return title if len(title) <= limit else title[: limit - 1] + "…"

@@ -1,56 +1,49 @@
 """What a learner failed or left unfinished, and may want to come back to."""
 
-import math
 import re
-from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
 
 from langedu.sdk import Interactions, Recommendation
 
 _PASSED = {"passed", "mastered", "satisfied", "waived"}
-_COMPLETED = {"completed", "complete", "finished", "submitted", "submit"}
-_STARTED = {"attempted", "initialized", "launched", "progressed", "start", "started", "suspended"}
-_FAILED_SCORE = 0.3
-_UNFINISHED_SCORE = 0.15
+_COMPLETED = {"complete", "completed", "finished", "submit", "submitted"}
+_STARTED = {
+    "attempted",
+    "initialized",
+    "launched",
+    "played",
+    "progressed",
+    "start",
+    "started",
+    "suspended",
+}
+_FAILED = 0.3, "You tried this and have not passed it yet."
+_UNFINISHED = 0.15, "You started this, and it is not recorded as finished."
 _FADE = 0.7
 """For each other resource that the learner has used since."""
 
 
-@dataclass
-class _Progress:
-    passed: bool | None = None
-    completed: bool = False
-    started: bool = False
-
-
 def retries(own: Interactions) -> list[Recommendation]:
-    """The latest verdict counts. A mere view, with no outcome, is not called unfinished."""
-    verbs = [re.split("[/#:]", verb)[-1].lower() for verb in own.verbs]
-    progress: dict[int, _Progress] = {}
-    columns = own.resource, own.verb, own.score, own.success, own.completion
-    for code, verb, score, success, completion in zip(*(c.tolist() for c in columns), strict=True):
-        state = progress[code] = progress.pop(code, None) or _Progress()
-        word = verbs[verb]
-        if success >= 0:
-            state.passed = success == 1
-        elif word in _PASSED or word == "failed":
-            state.passed = word != "failed"
-        if completion >= 0:
-            state.completed |= completion == 1
-            state.started = True
-        else:
-            state.completed |= word in _COMPLETED or not math.isnan(score)
-            state.started |= word in _STARTED
+    """A record's result outranks its verb. A mere view, with no outcome, is not unfinished."""
+    words = [re.split("[/#:]", verb)[-1].lower() for verb in own.verbs]
+
+    def said(wanted: set[str]) -> NDArray[np.bool_]:
+        return np.array([word in wanted for word in words], bool)[own.verb]
+
+    def resources(rows: NDArray[np.bool_]) -> set[int]:
+        return set(own.resource[rows].tolist())
+
+    passed = resources(np.where(own.success < 0, said(_PASSED), own.success == 1))
+    failed = resources(np.where(own.success < 0, said({"failed"}), own.success == 0)) - passed
+    ended = said(_COMPLETED) | ~np.isnan(own.score)
+    finished = resources(np.where(own.completion < 0, ended, own.completion == 1)) | passed
+    unfinished = resources(said(_STARTED) | (own.completion == 0)) - finished
 
     found = []
-    for age, (code, state) in enumerate(reversed(progress.items())):
-        if state.passed is False:
-            score, reason = _FAILED_SCORE, "You did not pass this last time: try it again."
-        elif state.started and not (state.completed or state.passed):
-            score, reason = (
-                _UNFINISHED_SCORE,
-                "You started this, and it is not recorded as finished.",
-            )
-        else:
-            continue
-        found.append(Recommendation(own.resources[code], score * _FADE**age, reason))
+    for since, code in enumerate(dict.fromkeys(own.resource[::-1].tolist())):
+        if code in failed or code in unfinished:
+            score, reason = _FAILED if code in failed else _UNFINISHED
+            found.append(Recommendation(own.resources[code], score * _FADE**since, reason))
     return found

@@ -22,7 +22,7 @@ class Steps(Relation):
 
     def __init__(self, contacts: Contacts, reach: int, *, backwards: bool = False) -> None:
         shape = contacts.item_count, contacts.item_count
-        learners, weights = sparse.csr_array(shape, dtype=np.float32), 0
+        learners = weights = sparse.csr_array(shape, dtype=np.float32)
         for distance in range(1, reach + 1):
             rows = np.flatnonzero(contacts.learner[distance:] == contacts.learner[:-distance])
             earlier, later = contacts.item[rows], contacts.item[rows + distance]
