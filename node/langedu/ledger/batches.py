@@ -1,7 +1,7 @@
 """Batches: one member's consecutive entries under one signature."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, NamedTuple, Self
 
 from msgspec import Meta
@@ -77,10 +77,26 @@ class Tip(NamedTuple):
         return follows and header.first >= self.end
 
 
-class Batch(Packed, frozen=True):
+class Batch(Packed, frozen=True, tag="batch"):
     header: BatchHeader
     entries: list[bytes]
     """Bodies, or the bare commitment where a body is detached."""
+
+
+class CheckedBatch(NamedTuple):
+    """A batch whose entries are known to match its header."""
+
+    header: BatchHeader
+    entries: list[bytes]
+    commitments: list[bytes]
+
+    @property
+    def batch(self) -> Batch:
+        return Batch(self.header, self.entries)
+
+    def rows(self) -> Iterator[tuple[int, bytes, bytes]]:
+        """Each entry's position, commitment and content."""
+        return zip(self.header.positions, self.commitments, self.entries, strict=True)
 
 
 def sign_batch(
@@ -99,8 +115,7 @@ def check_signature(header: BatchHeader, genesis: bytes, roster: Roster) -> None
         raise InvalidError(f"batch {header.number} is not signed by member {header.member}")
 
 
-def check_entries(batch: Batch) -> list[bytes]:
-    """Check the entries against their header, and return their commitments."""
+def check_entries(batch: Batch) -> CheckedBatch:
     header, name = batch.header, f"batch {batch.header.number} of member {batch.header.member}"
     own_positions = positions_of(header.member)
     if header.first not in own_positions or header.positions[-1] not in own_positions:
@@ -113,4 +128,4 @@ def check_entries(batch: Batch) -> list[bytes]:
         raise InvalidError(f"{name} misstates its size")
     for body in bodies:
         check_body(body, header.member)
-    return commitments
+    return CheckedBatch(header, batch.entries, commitments)

@@ -1,11 +1,9 @@
 """The chain spec: what every node of one network must agree on before the first block."""
 
-import tomllib
 from functools import cached_property
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import msgspec
-import tomli_w
 from msgspec import Meta
 
 from langedu.errors import InvalidError
@@ -15,7 +13,7 @@ from langedu.ledger.members import Member, Role, Roster
 _Positive = Annotated[int, Meta(gt=0)]
 _Key = Annotated[str, Meta(pattern="^([0-9a-fA-F]{64})?$")]
 MEMBER_NAME = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-ENDPOINT = r"^([^\s/]+:[0-9]{1,5})?$"
+ENDPOINT = r"^([!-.0-~]{1,240}:[0-9]{1,5})?$"
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 
 
@@ -28,9 +26,9 @@ class Limits(_Table, frozen=True):
     batch_bytes: _Positive = 2 * MIB
     block_bytes: _Positive = 8 * MIB
     transaction_bytes: _Positive = 128 * KIB
-    block_gas: _Positive = 6_000_000
+    block_gas: _Positive = 4_000_000
     daily_bytes: _Positive = 16 * GIB
-    daily_gas: _Positive = 20_000_000_000
+    daily_gas: _Positive = 2_000_000_000
     clock_skew_ms: _Positive = 60_000
 
     def __post_init__(self) -> None:
@@ -93,15 +91,9 @@ class ChainSpec(_Table, frozen=True, kw_only=True, dict=True):
         if len(set(names)) != len(names) or len(set(keys)) != len(keys):
             raise ValueError("two members have the same name or the same key")
 
-    @classmethod
-    def from_toml(cls, text: str) -> Self:
-        try:
-            return msgspec.convert(tomllib.loads(text), cls)
-        except (tomllib.TOMLDecodeError, msgspec.ValidationError) as error:
-            raise InvalidError(f"the chain spec is not valid: {error}") from error
-
-    def to_toml(self) -> str:
-        return tomli_w.dumps(msgspec.to_builtins(self))
+    @property
+    def is_template(self) -> bool:
+        return not any(member.signing_key for member in self.members)
 
     @cached_property
     def magic_number(self) -> bytes:

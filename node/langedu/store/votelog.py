@@ -106,6 +106,9 @@ class VoteLog:
     def evidence(self) -> list[bytes]:
         return self._column("evidence")
 
+    def evidence_count(self) -> int:
+        return int(self._db.execute("SELECT count(*) FROM evidence").get)
+
     def close(self) -> None:
         self._db.close()
         os.close(self._count)

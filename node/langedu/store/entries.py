@@ -1,0 +1,117 @@
+"""Commitments and bodies, by position. Nothing here needs a key."""
+
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from langedu.ledger.entries import Kind, is_detached, label_of, recipient_of
+from langedu.store.database import Database, json_array
+from langedu.store.folders import Folder, Folders
+
+AMONG = "IN (SELECT value FROM json_each(?))"
+_BODIES = "SELECT position, bytes FROM entries JOIN bodies ON bodies.id = body"
+
+
+class Envelope(NamedTuple):
+    position: int
+    generation: int
+    recipient: bytes
+
+
+class Arrival(NamedTuple):
+    """A body that has just been stored."""
+
+    position: int
+    kind: int
+    folder: Folder
+    body: bytes
+
+
+class Entries:
+    def __init__(self, db: Database, folders: Folders) -> None:
+        self._db = db
+        self._folders = folders
+
+    def add(self, entries: Iterable[tuple[int, bytes, bytes]]) -> list[Arrival]:
+        """Store each (position, commitment, entry). A detached entry's body is then owed."""
+        body_id = self._db.value("SELECT max(id) FROM bodies") or 0
+        rows: list[tuple[int, bytes, int | None, int | None]] = []
+        bodies, envelopes, owed, arrivals = [], [], [], []
+        for position, commitment, entry in entries:
+            if is_detached(entry):
+                rows.append((position, commitment, None, None))
+                owed.append((position,))
+                continue
+            _, kind, name, generation = label_of(entry)
+            folder = self._folders.ensure(name)
+            body_id += 1
+            rows.append((position, commitment, folder.id, body_id))
+            bodies.append((body_id, entry))
+            if kind == Kind.ENVELOPE:
+                envelopes.append((position, folder.id, generation, recipient_of(entry)))
+            if folder.readable or kind == Kind.PUBLIC:
+                arrivals.append(Arrival(position, kind, folder, entry))
+        self._db.execute_many("INSERT INTO bodies VALUES (?, ?)", bodies)
+        self._db.execute_many("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
+        self._db.execute_many("INSERT INTO envelopes VALUES (?, ?, ?, ?)", envelopes)
+        self._db.execute_many("INSERT INTO owed VALUES (?)", owed)
+        return arrivals
+
+    def detach(self, positions: Collection[int]) -> None:
+        """Destroy the bodies and keep the commitments."""
+        among = (json_array(positions),)
+        for statement in (
+            "UPDATE bodies SET bytes = zeroblob(length(bytes)) "
+            f"WHERE id IN (SELECT body FROM entries WHERE position {AMONG})",
+            f"UPDATE entries SET folder = NULL, body = NULL WHERE position {AMONG}",
+            f"DELETE FROM envelopes WHERE position {AMONG}",
+            f"DELETE FROM owed WHERE position {AMONG}",
+        ):
+            self._db.execute(statement, among)
+        self._db.clear_caches()
+
+    def remove(self, positions: Collection[int]) -> None:
+        self.detach(positions)
+        self._db.execute(f"DELETE FROM entries WHERE position {AMONG}", (json_array(positions),))
+
+    def body(self, position: int) -> bytes:
+        body: bytes = self._db.row(f"{_BODIES} WHERE position = ?", position)[1]
+        return body
+
+    def bodies(self, positions: Iterable[int]) -> dict[int, bytes]:
+        sql = f"{_BODIES} WHERE position {AMONG} ORDER BY position"
+        return dict(self._db.rows(sql, json_array(positions)))
+
+    def as_sent(self, positions: range) -> list[bytes]:
+        """Each entry's body, or its commitment where there is none."""
+        return self._db.column(
+            "SELECT coalesce(bytes, commitment) FROM entries LEFT JOIN bodies ON bodies.id = body "
+            "WHERE position >= ? AND position < ? ORDER BY position",
+            positions.start,
+            positions.stop,
+        )
+
+    def commitments(self, positions: range) -> dict[int, bytes]:
+        sql = "SELECT position, commitment FROM entries WHERE position >= ? AND position < ?"
+        return dict(self._db.rows(f"{sql} ORDER BY position", positions.start, positions.stop))
+
+    def last_position(self, positions: range) -> int | None:
+        sql = "SELECT max(position) FROM entries WHERE position >= ? AND position < ?"
+        position: int | None = self._db.value(sql, positions.start, positions.stop)
+        return position
+
+    def in_folder(self, folder: Folder) -> list[int]:
+        sql = "SELECT position FROM entries WHERE folder = ? ORDER BY position"
+        return self._db.column(sql, folder.id)
+
+    def envelopes(self, folder: Folder) -> list[Envelope]:
+        sql = "SELECT position, generation, recipient FROM envelopes WHERE folder = ?"
+        return [Envelope(*row) for row in self._db.rows(f"{sql} ORDER BY position", folder.id)]
+
+    def owed(self, limit: int, after: int = 0) -> Sequence[int]:
+        sql = "SELECT position FROM owed WHERE position > ? ORDER BY position LIMIT ?"
+        return self._db.column(sql, after, limit)
+
+    def owed_commitment(self, position: int) -> bytes | None:
+        sql = "SELECT commitment FROM owed JOIN entries USING (position) WHERE position = ?"
+        commitment: bytes | None = self._db.value(sql, position)
+        return commitment

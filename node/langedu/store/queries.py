@@ -1,0 +1,171 @@
+"""Finding records in the index, and opening them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from langedu.errors import LangEduError
+from langedu.ledger.entries import author_of, commitment_of
+from langedu.ledger.sealing import UnopenableError
+from langedu.store.blinding import Blinder, Term
+from langedu.store.database import Database, json_array
+from langedu.store.entries import AMONG
+from langedu.store.folders import Folder
+from langedu.store.keyring import Keyring
+
+END_OF_TIME = 2**62
+
+
+class DamagedError(LangEduError):
+    """What is stored is not what was written."""
+
+
+@dataclass(frozen=True)
+class Filter:
+    """xAPI's filters. `after` and `through` bound the sequence, which is the stored time."""
+
+    agent: str | None = None
+    activity: str | None = None
+    verb: str | None = None
+    registration: str | None = None
+    related_agents: bool = False
+    related_activities: bool = False
+    after: int = 0
+    through: int = END_OF_TIME
+    ascending: bool = False
+
+
+class Found(NamedTuple):
+    sequence: int
+    position: int
+    folder: int
+    statement: bytes
+
+    @property
+    def member(self) -> int:
+        return author_of(self.position)
+
+
+class Queries:
+    def __init__(self, db: Database, blinder: Blinder, keyring: Keyring, member: int) -> None:
+        self._db = db
+        self._blinder = blinder
+        self._keyring = keyring
+        self._member = member
+
+    def by_id(
+        self, statement_id: bytes, *, member: int | None = None, voided: bool | None = None
+    ) -> Found | None:
+        """One member's record, by default this node's, and whether or not it is voided."""
+        record_id = self._blinder.record_id(member or self._member, statement_id)
+        sequence = self._db.value("SELECT sequence FROM records WHERE id = ?", record_id)
+        stands = self._db.value("SELECT 1 FROM standing_records WHERE id = ?", record_id)
+        if sequence is None or voided == bool(stands):
+            return None
+        return next(self.open([sequence]))
+
+    def search(self, wanted: Filter, limit: int) -> list[int]:
+        """The sequences of this node's own standing records that pass the filter."""
+        order = f"ORDER BY sequence {'ASC' if wanted.ascending else 'DESC'} LIMIT ?"
+        bounds = (max(wanted.after, 0), wanted.through)
+        conditions = self._conditions(wanted)
+        if not conditions:
+            sql = "SELECT sequence FROM standing_records WHERE sequence > ? AND sequence <= ?"
+            return self._db.column(f"{sql} {order}", *bounds, limit)
+        leading, *others = conditions
+        also = "AND EXISTS (SELECT 1 FROM mentions WHERE term IN (?, ?) AND sequence = m.sequence) "
+        sql = (
+            "SELECT sequence FROM mentions AS m CROSS JOIN standing_records USING (sequence) "
+            f"WHERE term = ? AND m.sequence > ? AND m.sequence <= ? {also * len(others)} {order}"
+        )
+        probes = [term for pair in others for term in pair]
+        found = {
+            sequence
+            for term in set(leading)
+            for sequence in self._db.column(sql, term, *bounds, *probes, limit)
+        }
+        return sorted(found, reverse=not wanted.ascending)[:limit]
+
+    def in_folders(self, folders: Iterable[Folder]) -> list[int]:
+        """The sequences of the folders' standing records, oldest first."""
+        source, parameters = _standing_in(folders)
+        sql = f"SELECT sequence {source} ORDER BY timestamp, abs(sequence)"
+        return self._db.column(sql, *parameters)
+
+    def by_time(
+        self,
+        folders: Iterable[Folder] | None,
+        resource: int | None,
+        after_us: int | None,
+        through_us: int | None,
+    ) -> list[tuple[int, int]]:
+        """Sequences and positions in the order of recording. A time leaves undated records out."""
+        source, parameters = _standing_in(folders)
+        return self._db.rows(
+            f"SELECT sequence, position {source} AND (:resource IS NULL OR resource = :resource) "
+            "AND (:after IS NULL OR timestamp > :after AND timestamp) "
+            "AND (:through IS NULL OR timestamp <= :through AND timestamp) ORDER BY abs(sequence)",
+            *parameters,
+            resource,
+            after_us,
+            through_us,
+        )
+
+    def learning(self, folders: Iterable[Folder] | None) -> Iterator[tuple[int | float, ...]]:
+        """One row of numbers for each record of learning. What is unknown is below its range."""
+        source, parameters = _standing_in(folders)
+        return self._db.execute(
+            "SELECT sequence, r.folder, resource, verb, timestamp, coalesce(score, -2), "
+            f"coalesce(success, -1), coalesce(completion, -1) {source} AND resource IS NOT NULL",
+            parameters,
+        )
+
+    def own_before(self, time_us: int) -> list[tuple[int, int]]:
+        """The folder and position of each older record. An undated one ages from its storing."""
+        sql = "SELECT folder, position FROM records WHERE sequence > 0"
+        return self._db.rows(f"{sql} AND iif(timestamp, timestamp, sequence) < ?", time_us)
+
+    def latest_by_resource(self) -> list[tuple[int, int]]:
+        """Each resource's term, with the sequence of one record of it."""
+        sql = "SELECT resource, max(sequence) FROM standing_records WHERE resource IS NOT NULL"
+        return self._db.rows(f"{sql} GROUP BY resource")
+
+    def open(self, sequences: Iterable[int]) -> Iterator[Found]:
+        """Open each record that still exists. One that was tampered with is never returned."""
+        rows = self._db.rows(
+            "SELECT sequence, position, records.folder, commitment, bytes FROM json_each(?) "
+            "CROSS JOIN records ON sequence = value CROSS JOIN entries USING (position) "
+            "CROSS JOIN bodies ON bodies.id = body",
+            json_array(sequences),
+        )
+        for sequence, position, folder, commitment, body in rows:
+            try:
+                if commitment_of(body) != commitment:
+                    raise UnopenableError("it does not match its commitment")
+                yield Found(sequence, position, folder, self._keyring.open(body))
+            except UnopenableError as error:
+                raise DamagedError(
+                    f"entry {position} is damaged: {error}. Run `langedu-node verify`"
+                ) from error
+
+    def _conditions(self, wanted: Filter) -> list[tuple[int, int]]:
+        """For each filter, the two terms of which a record needs either; the rarest kind first."""
+        filters = (
+            (wanted.registration, Term.REGISTRATION, None),
+            (wanted.agent, Term.AGENT, wanted.related_agents and Term.RELATED_AGENT),
+            (wanted.activity, Term.ACTIVITY, wanted.related_activities and Term.RELATED_ACTIVITY),
+            (wanted.verb, Term.VERB, None),
+        )
+        return [
+            (self._blinder.term(kind, text), self._blinder.term(related or kind, text))
+            for text, kind, related in filters
+            if text is not None
+        ]
+
+
+def _standing_in(folders: Iterable[Folder] | None) -> tuple[str, list[str]]:
+    """The FROM and WHERE of a query over the folders' records, or over all."""
+    if folders is None:
+        return "FROM standing_records AS r WHERE true", []
+    source = "FROM entries CROSS JOIN standing_records AS r USING (position)"
+    return f"{source} WHERE entries.folder {AMONG}", [json_array(folder.id for folder in folders)]

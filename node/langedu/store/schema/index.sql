@@ -1,0 +1,45 @@
+-- The index of what this node can open. Every id, name and IRI below is a keyed hash.
+
+-- An own record's sequence is its stored time in microseconds; a shared one's is minus its position.
+CREATE TABLE records (
+    sequence INTEGER PRIMARY KEY,
+    position INTEGER NOT NULL UNIQUE,
+    id INTEGER NOT NULL UNIQUE,
+    folder INTEGER NOT NULL,
+    timestamp INTEGER NOT NULL,
+    verb INTEGER NOT NULL,
+    resource INTEGER,
+    score REAL,
+    success INTEGER,
+    completion INTEGER,
+    target INTEGER,
+    voids INTEGER NOT NULL
+) STRICT;
+CREATE INDEX records_by_target ON records (target) WHERE target IS NOT NULL;
+
+CREATE VIEW standing_records AS
+SELECT * FROM records AS r
+WHERE voids OR NOT EXISTS (SELECT 1 FROM records WHERE target = r.id AND voids);
+
+CREATE TABLE mentions (
+    term INTEGER NOT NULL,
+    sequence INTEGER NOT NULL,
+    PRIMARY KEY (term, sequence)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE erased_ids (id INTEGER PRIMARY KEY) STRICT;
+CREATE TABLE unopenable (position INTEGER PRIMARY KEY) STRICT;
+
+-- What is known of whom a folder is about. `store/learners.py` lists the kinds.
+CREATE TABLE tags (
+    kind INTEGER NOT NULL,
+    tag INTEGER NOT NULL,
+    folder INTEGER NOT NULL,
+    PRIMARY KEY (kind, tag, folder)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX tags_by_folder ON tags (folder);
+
+CREATE TABLE nicknames (folder INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+
+CREATE TABLE catalogue (position INTEGER PRIMARY KEY, key INTEGER NOT NULL) STRICT;
+CREATE INDEX catalogue_by_key ON catalogue (key);
