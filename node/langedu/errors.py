@@ -27,3 +27,24 @@ class ForbiddenError(LangEduError):
 
 class UnavailableError(LangEduError):
     """It cannot be done now, and may succeed later."""
+
+
+class UnauthenticatedError(LangEduError):
+    """The caller has not shown who they are."""
+
+
+class BusyError(UnavailableError):
+    """The caller is going faster than is allowed, and should wait."""
+
+
+STATUSES: dict[type[LangEduError], int] = {
+    TooLargeError: 413,
+    InvalidError: 400,
+    UnauthenticatedError: 401,
+    ForbiddenError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    BusyError: 429,
+    UnavailableError: 503,
+}
+"""How each travels over HTTP. A subclass comes before its base."""

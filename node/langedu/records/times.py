@@ -43,3 +43,8 @@ def format_time(microseconds: int) -> str:
     return (
         moment.isoformat("T", "microseconds" if microseconds % 1000 else "milliseconds")[:-6] + "Z"
     )
+
+
+def datetime_of(microseconds: int) -> datetime:
+    """The moment in UTC. One past the year 9999, as a contract may hold, is the last there is."""
+    return EPOCH + MICROSECOND * min(microseconds, _LAST)

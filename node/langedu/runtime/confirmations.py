@@ -1,0 +1,80 @@
+"""Emptying the write-ahead log after an erasure, and members' signed word that they have."""
+
+import asyncio
+from contextlib import suppress
+
+from langedu.ledger.signing import Purpose, Signer, is_signed
+from langedu.network.messages import Confirmation, GetConfirmation
+from langedu.runtime.chain import Chain
+from langedu.runtime.peers import Peers
+
+RETRY_SECONDS = 0.2
+
+
+class Confirmations:
+    def __init__(self, chain: Chain, signer: Signer, peers: Peers) -> None:
+        self._chain = chain
+        self._signer = signer
+        self._peers = peers
+        self._scrub_due = True
+        self._retry: asyncio.TimerHandle | None = None
+        self._asked: dict[int, set[int]] = {}
+        self._gathering: list[tuple[int, dict[int, bytes]]] = []
+        self._progress = asyncio.Event()
+
+    def settle(self, *, deleted: bool = False) -> None:
+        """Call at start-up and after each block."""
+        self.stop()
+        if self._scrub_due or deleted:
+            self._scrub_due = not self._chain.store.db.scrub()
+        if self._scrub_due:
+            self._retry = asyncio.get_running_loop().call_later(RETRY_SECONDS, self.settle)
+            return
+        for member, heights in self._asked.items():
+            for height in [each for each in heights if each <= self._chain.head.height]:
+                heights.remove(height)
+                signature = self._signer.sign(Purpose.ERASURE, self._statement(height))
+                if member == self._signer.member:
+                    self.received(member, Confirmation(height, signature))
+                else:
+                    self._peers.send(member, Confirmation(height, signature))
+
+    def stop(self) -> None:
+        if self._retry:
+            self._retry.cancel()
+            self._retry = None
+
+    def asked(self, member: int, request: GetConfirmation) -> None:
+        heights = self._asked.setdefault(member, set())
+        if len(heights) < 64:
+            heights.add(request.height)
+            self.settle()
+
+    def received(self, member: int, answer: Confirmation) -> None:
+        chain = self._chain
+        for height, signatures in self._gathering:
+            if height == answer.height and member in chain.roster.members:
+                key, content = chain.roster.member(member).signing_key, self._statement(height)
+                if is_signed(key, answer.signature, Purpose.ERASURE, chain.spec.genesis, content):
+                    signatures[member] = answer.signature
+                    self._progress.set()
+
+    async def gather(self, height: int, seconds: float) -> dict[int, bytes]:
+        """The confirmations that this node and those in reach give in time."""
+        asked = {self._signer.member, *self._peers.connected}
+        signatures: dict[int, bytes] = {}
+        self._gathering.append(gathering := (height, signatures))
+        try:
+            self._peers.send_all(asked, GetConfirmation(height))
+            self.asked(self._signer.member, GetConfirmation(height))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    while not asked <= signatures.keys():
+                        self._progress.clear()
+                        await self._progress.wait()
+        finally:
+            self._gathering = [each for each in self._gathering if each is not gathering]
+        return signatures
+
+    def _statement(self, height: int) -> tuple[int, bytes | None]:
+        return height, self._chain.store.contracts.header_hash(height)

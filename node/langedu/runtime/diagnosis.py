@@ -1,0 +1,61 @@
+"""Why a node is not doing its part, in words for its operator."""
+
+from collections.abc import Iterator
+from statistics import median
+
+from langedu.ledger.members import ValidatorSet
+from langedu.runtime.clock import now_ms
+from langedu.runtime.node import Node
+
+
+def problems(node: Node) -> list[str]:
+    return [*_of_links(node), *_of_chain(node), *_of_voting(node)]
+
+
+def outlook(validator_count: int) -> str:
+    """What the network survives with this many validators."""
+    validators = ValidatorSet((member, b"") for member in range(validator_count))
+    survived = len(validators) - validators.quorum
+    return (
+        f"{len(validators)} validator(s), {validators.quorum} needed: "
+        f"blocks continue with {survived or 'none'} of them down"
+    )
+
+
+def _of_links(node: Node) -> Iterator[str]:
+    chain, validators = node.chain, node.chain.roster.validators
+    if not node.is_member:
+        yield "the chain, as far as this node has it, does not name this node's key as a member's"
+    reachable = (node.peers.connected | {node.member}).intersection(validators.ids)
+    if len(reachable) < validators.quorum:
+        needed = validators.quorum
+        yield f"{len(reachable)} of {len(validators)} validators reachable, {needed} needed"
+    for member, reason in node.peers.transport.refusals.items():
+        yield f"no link with {chain.members.names.get(member, member)}: {reason}"
+    offsets = node.clock_offsets_ms.values()
+    if offsets and abs(offset := median(offsets)) > node.spec.limits.clock_skew_ms / 2:
+        way = "behind" if offset > 0 else "ahead of"
+        yield f"this node's clock is {abs(offset) / 1000:,.0f} s {way} its peers'"
+
+
+def _of_chain(node: Node) -> Iterator[str]:
+    chain = node.chain
+    heights = sorted(node.sync.heights().values())
+    if heights and (claimed := heights[len(heights) // 2]) > chain.head.height + 2:
+        yield f"catching up: at block {chain.head.height:,} of {claimed:,}"
+    if node.replica.owes():
+        yield "fetching bodies that came without their blocks; not voting until then"
+    if unopenable := node.store.index.unopenable_count():
+        yield f"{unopenable:,} records for this node cannot be opened, and are left out"
+    allowance = chain.allowance(node.member, now_ms())
+    if any(batch.header.size > allowance.bytes for batch in node.pool.of(node.member)):
+        yield "this member has used today's quota of bytes; its records wait until midnight UTC"
+
+
+def _of_voting(node: Node) -> Iterator[str]:
+    if node.voting.trouble:
+        yield node.voting.trouble
+    if node.voting.engine and node.voting.engine.recovering:
+        yield f"the vote log was {node.vote_log.lost}: not signing until that is safe"
+    if evidence := node.vote_log.evidence_count():
+        yield f"a validator signed twice; the vote log keeps {evidence} proof(s) of it"

@@ -1,0 +1,1 @@
+"""What guardians and recorders do about a learner: claim, grant, revoke and erase."""
