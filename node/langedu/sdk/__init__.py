@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from langedu.records.catalogue import Resource as Resource
     from langedu.records.names import short_name as short_name
     from langedu.records.statements import Statement as Statement
+    from langedu.sdk.client import AsyncClient as AsyncClient
+    from langedu.sdk.client import Client as Client
     from langedu.sdk.history import Catalogue as Catalogue
     from langedu.sdk.history import History as History
     from langedu.sdk.history import Interactions as Interactions
@@ -23,7 +25,9 @@ if TYPE_CHECKING:
     from langedu.sdk.recommenders import Request as Request
 else:
     _MODULES = {
+        "AsyncClient": "sdk.client",
         "Catalogue": "sdk.history",
+        "Client": "sdk.client",
         "Event": "sdk.memory",
         "Header": "ledger.blocks",
         "History": "sdk.history",

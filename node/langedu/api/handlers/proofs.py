@@ -1,0 +1,5 @@
+"""Proofs and transcripts."""
+
+from langedu.api.routing import Handlers
+
+handlers = Handlers()

@@ -1,0 +1,5 @@
+"""Credentials for learning tools."""
+
+from langedu.api.routing import Handlers
+
+handlers = Handlers()

@@ -1,0 +1,5 @@
+"""Taking records out: export and forwarding."""
+
+from langedu.api.routing import Handlers
+
+handlers = Handlers()

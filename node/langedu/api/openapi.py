@@ -1,0 +1,9 @@
+"""/api/openapi.json."""
+
+from aiohttp import web
+
+from langedu.runtime.node import Node
+
+
+def install(app: web.Application, node: Node) -> None:
+    pass

@@ -1,0 +1,5 @@
+"""The accounts whose transactions this node relays."""
+
+import typer
+
+app = typer.Typer()

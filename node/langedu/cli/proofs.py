@@ -1,0 +1,5 @@
+"""Proofs and transcripts."""
+
+import typer
+
+app = typer.Typer()

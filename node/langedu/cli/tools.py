@@ -1,0 +1,5 @@
+"""Credentials for learning tools."""
+
+import typer
+
+app = typer.Typer()

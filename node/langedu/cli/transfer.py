@@ -1,0 +1,5 @@
+"""Taking records out: export and forwarding."""
+
+import typer
+
+app = typer.Typer()

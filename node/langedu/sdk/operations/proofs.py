@@ -1,0 +1,5 @@
+"""Proofs and transcripts."""
+
+
+class ProofsOperations:
+    pass

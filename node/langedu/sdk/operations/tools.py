@@ -1,0 +1,5 @@
+"""Credentials for learning tools."""
+
+
+class ToolsOperations:
+    pass

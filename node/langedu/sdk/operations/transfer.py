@@ -1,0 +1,5 @@
+"""Taking records out: export and forwarding."""
+
+
+class TransferOperations:
+    pass
