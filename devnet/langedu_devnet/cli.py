@@ -1,0 +1,170 @@
+"""`langedu-devnet`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from langedu.cli import console
+from langedu.cli.console import Json, command, exports, group, show, table, working
+from langedu.errors import ConflictError, InvalidError, LangEduError
+
+if TYPE_CHECKING:
+    from langedu_devnet.network import Devnet
+
+DEFAULT_DIR = Path(".devnet")
+Dir = Annotated[Path, Option("--dir", help="The devnet's folder.")]
+Name = Annotated[str, Argument(metavar="NAME", help="A node, such as school.")]
+
+app = group("Run a local network of real LangEdu nodes.", "langedu-devnet demo")
+
+
+@command(app, "langedu-devnet up --nodes school,school,family,venue")
+def up(
+    folder: Dir = DEFAULT_DIR,
+    nodes: Annotated[
+        str | None, Option(help="Roles, each a validator. [default: school,family,venue,community]")
+    ] = None,
+    spec: Annotated[str, Option(help="A chain spec template: devnet, town, or a file.")] = "devnet",
+    base_port: Annotated[
+        int | None, Option(help="Each node takes two ports from here. [default: any free]")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Make a devnet, or start the one in the folder again. Returns when all nodes are ready."""
+    with working("Starting the nodes"):
+        devnet = _bring_up(folder, nodes, spec, base_port)
+    where = "" if folder == DEFAULT_DIR else f" --dir {folder}"
+    hint = f'Use a node: eval "$(langedu-devnet env {devnet.nodes[0].name}{where})"'
+    states = _states(devnet)
+    show(as_json, {"nodes": states}, (*_table(states), hint))
+
+
+@command(app, "langedu-devnet demo --records marks.csv --catalogue resources.csv")
+def demo(
+    folder: Annotated[
+        Path | None,
+        Option("--dir", help="Use this devnet and leave it running. [default: a passing one]"),
+    ] = None,
+    records: Annotated[
+        Path | None, Option(help="Your records, in place of the made-up ones.")
+    ] = None,
+    catalogue: Annotated[Path | None, Option(help="Your resources.")] = None,
+    graph: Annotated[Path | None, Option(help="The links between your resources.")] = None,
+    learner: Annotated[str | None, Option(help="Whom to recommend for.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Start four nodes, record a course, show that they agree, and recommend from it."""
+    from contextlib import ExitStack
+    from tempfile import TemporaryDirectory
+
+    from langedu_devnet.demo import Demo
+
+    if records is None and (catalogue or graph):
+        raise InvalidError("--catalogue and --graph go with --records")
+    for path in filter(None, (records, catalogue, graph)):
+        path.open().close()
+    with ExitStack() as stack:
+        with working("Starting the nodes"):
+            devnet = _bring_up(folder or Path(stack.enter_context(TemporaryDirectory())))
+        if folder is None:
+            stack.callback(devnet.down)
+        story = Demo(devnet, say=lambda *lines: None if as_json else show(False, None, lines))
+        result = story.tell(records, catalogue, graph, learner)
+    show(as_json, result, ())
+
+
+@command(app, "langedu-devnet status")
+def status(folder: Dir = DEFAULT_DIR, as_json: Json = False) -> None:
+    """Show each node's height and header hash."""
+    states = _states(_open(folder))
+    show(as_json, {"nodes": states}, _table(states))
+
+
+@command(app, 'eval "$(langedu-devnet env school)"')
+def env(name: Name, folder: Dir = DEFAULT_DIR, as_json: Json = False) -> None:
+    """Print the variables that point `langedu` and contract tools at one node."""
+    from langedu_devnet.environment import environment
+
+    variables = environment(_open(folder)[name])
+    show(as_json, variables, exports(variables))
+
+
+@command(app, "langedu-devnet stop venue")
+def stop(name: Name, folder: Dir = DEFAULT_DIR, as_json: Json = False) -> None:
+    """Stop one node."""
+    _open(folder).stop(name)
+    show(as_json, {"stopped": [name]}, f"Stopped {name}.")
+
+
+@command(app, "langedu-devnet start venue")
+def start(name: Name, folder: Dir = DEFAULT_DIR, as_json: Json = False) -> None:
+    """Start a stopped node. It catches up by itself."""
+    _open(folder).start(name)
+    show(as_json, {"started": [name]}, f"Started {name}.")
+
+
+@command(app, "langedu-devnet down")
+def down(folder: Dir = DEFAULT_DIR, as_json: Json = False) -> None:
+    """Stop every node. Their data stays in the folder until you delete it."""
+    devnet = _open(folder)
+    names = [node.name for node in devnet.running()]
+    devnet.down()
+    show(as_json, {"stopped": names}, f"Stopped {len(names)} node(s). Their data is in {folder}.")
+
+
+def _open(folder: Path) -> "Devnet":
+    from langedu_devnet.network import Devnet
+
+    return Devnet(folder)
+
+
+def _bring_up(
+    folder: Path, nodes: str | None = None, spec: str = "devnet", base_port: int | None = None
+) -> "Devnet":
+    from msgspec.structs import replace
+
+    from langedu.runtime.founding import read_spec
+    from langedu_devnet.network import Devnet, founders_of
+
+    template = read_spec(spec)
+    if nodes is not None:
+        template = replace(template, members=tuple(founders_of(nodes.split(","))))
+    devnet = Devnet(folder) if Devnet.exists(folder) else Devnet.create(folder, template, base_port)
+    names = [node.name for node in devnet.nodes]
+    if (nodes or spec != "devnet") and names != [member.name for member in template.members]:
+        raise ConflictError(f"{folder} holds a devnet of {', '.join(names)}: choose another --dir")
+    devnet.up()
+    return devnet
+
+
+def _states(devnet: "Devnet") -> list[dict[str, Any]]:
+    from msgspec.structs import asdict
+
+    states = []
+    for node in devnet.nodes:
+        state: dict[str, Any] = {
+            "name": node.name,
+            "url": node.url,
+            "running": bool(node.process()),
+        }
+        try:
+            states.append(state | (asdict(node.client().status()) if state["running"] else {}))
+        except LangEduError as error:
+            states.append(state | {"problems": [str(error)]})
+    return states
+
+
+def _table(states: list[dict[str, Any]]) -> Iterator[str]:
+    columns = ("name", "url", "height", "entries", "pending", "peers")
+    rows = (
+        (*map(s.get, columns), s.get("header_hash", "" if s["running"] else "stopped"))
+        for s in states
+    )
+    yield from table((*map(str.upper, columns), "HEADER HASH"), rows)
+    yield from (f"{s['name']}: {problem}" for s in states for problem in s.get("problems", ()))
+
+
+def main() -> None:
+    console.run(app)
