@@ -52,7 +52,7 @@ async def _serve(node: Node, stop: asyncio.Event) -> None:
         stack.push_async_callback(runner.cleanup)
         await _listen(runner, node.config.http)
         log.info("serving %s at block %d", node.config.url, node.chain.head.height)
-        waits = (stop.wait(), node.identity_changed.wait(), keep_house(node), keep_forwarding(node))
+        waits = (stop.wait(), node.ended.wait(), keep_house(node), keep_forwarding(node))
         tasks = [asyncio.ensure_future(each) for each in waits]
         for task in tasks:
             stack.callback(task.cancel)

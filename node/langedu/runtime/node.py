@@ -65,8 +65,10 @@ class Node:
         self.plugins = PluginHost("langedu.runtime.history:open_history", lambda: settings)
         self.clock_offsets_ms: dict[int, int] = {}
         """How far each peer's clock is ahead of this node's."""
-        self.identity_changed = asyncio.Event()
-        """Set when the chain admits this node or replaces its key. It must then start anew."""
+        self.ended = asyncio.Event()
+        """Set when the chain admits this node or replaces its key, so that it must start anew."""
+        self.fatal: str | None = None
+        """Why the node has ended for good, if it has."""
         self.stirred = asyncio.Event()
         """Set by each write, block and peer's status. Housekeeping clears it."""
         self.attaching = asyncio.Lock()
@@ -108,7 +110,7 @@ class Node:
         return self.chain.roster.with_key(bytes(self.signer.key.verify_key)) is not None
 
     def is_caught_up(self) -> bool:
-        if not self.is_member or self.identity_changed.is_set() or self.replica.owes():
+        if not self.is_member or self.ended.is_set() or self.replica.owes():
             return False
         return self.sync.is_caught_up(self.member, self.chain.roster.validators)
 
@@ -219,7 +221,7 @@ class Node:
         self.peers.transport.set_members(roster.members.values())
         self._dispatch.inform(set(roster.validators.ids).difference(before.validators.ids))
         if self.member in rekeyed or (not self.member and self.is_member):
-            self.identity_changed.set()
+            self.ended.set()
         return rekeyed
 
     def _bodies_arrived(self) -> None:
