@@ -1,5 +1,6 @@
 """A node's folder: its settings, keys and databases. Importing this loads no EVM."""
 
+import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,15 +12,20 @@ import msgspec
 from filelock import FileLock, Timeout
 from msgspec import Meta
 
-from langedu.errors import ConflictError, InvalidError, NotFoundError
+from langedu.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
 from langedu.ledger.keys import SECRET_BYTES, Keys, derive
+from langedu.ledger.members import Member, MemberId
 from langedu.ledger.spec import ENDPOINT, ChainSpec, Founder
 from langedu.store.files import write_durably
 from langedu.store.store import ReadingKeys
 
+MAX_TOML_BYTES = 16 * 2**20
+
 T = TypeVar("T")
 _Secret = Annotated[str, Meta(pattern=f"^[0-9a-f]{{{2 * SECRET_BYTES}}}$")]
 _Endpoint = Annotated[str, Meta(pattern=ENDPOINT)]
+_Positive = Annotated[int, Meta(gt=0)]
+_OVERRIDE = "LANGEDU_NODE_"
 
 
 class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -27,15 +33,52 @@ class _File(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=Tru
 
 
 class Config(_File, frozen=True, kw_only=True):
-    http: _Endpoint = "127.0.0.1:8700"
+    """node.toml. LANGEDU_NODE_ and a setting's name in capitals overrides that setting."""
+
+    http: Annotated[str, Meta(pattern=ENDPOINT, min_length=1)] = "127.0.0.1:8700"
     listen: _Endpoint = ""
     """Where peers connect. Empty for a node that only dials out."""
-    outbox_limit: Annotated[int, Meta(gt=0)] = 250_000
+    light: bool = False
+    """Keep only the headers and this node's own learners' entries."""
+    tls_certificate: str = ""
+    """PEM files. A relative path starts at the home."""
+    tls_key: str = ""
+    behind_proxy: bool = False
+    """A proxy provides TLS, and appends its client's address to X-Forwarded-For."""
+    outbox_limit: _Positive = 250_000
     """Writers are asked to wait while this many records are not final."""
+    max_connections: _Positive = 1_000
+    requests_per_second: _Positive = 20_000
+    """From one address."""
+    header_seconds: Annotated[float, Meta(gt=0)] = 30.0
+    body_seconds: Annotated[float, Meta(gt=0)] = 120.0
+    body_memory_mib: Annotated[int, Meta(ge=32)] = 256
+    """For the bodies of all the requests in progress."""
+
+    def __post_init__(self) -> None:
+        if self.light and self.listen:
+            raise ValueError("a light node only dials out, so it cannot listen for peers")
+        if bool(self.tls_certificate) != bool(self.tls_key):
+            raise ValueError("tls_certificate and tls_key go together")
 
     @property
     def url(self) -> str:
-        return f"http://{self.http}"
+        """How this machine reaches the node."""
+        host, _, port = self.http.rpartition(":")
+        host = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
+        return f"{'https' if self.tls_certificate else 'http'}://{host}:{port}"
+
+
+class KnownMember(Founder, frozen=True, kw_only=True):
+    id: MemberId
+
+
+class NetworkFile(_File, frozen=True, kw_only=True):
+    """The way into a running network, whose founders may all have left or moved since."""
+
+    height: Annotated[int, Meta(ge=0)]
+    members: tuple[KnownMember, ...]
+    chain: ChainSpec
 
 
 class KeyFile(_File, frozen=True, kw_only=True):
@@ -95,11 +138,39 @@ class Home:
         """This member's name and public keys, for others to vote on."""
         return self.path / "member.toml"
 
+    @property
+    def config_file(self) -> Path:
+        return self.path / "node.toml"
+
+    @property
+    def spec_file(self) -> Path:
+        return self.path / "chain.toml"
+
+    @property
+    def network_file(self) -> Path:
+        return self.path / "network.toml"
+
     def member(self) -> Founder:
         return self._read(self.member_file.name, Founder)
 
     def config(self) -> Config:
-        return self._read("node.toml", Config)
+        written = self._read(self.config_file.name, dict[str, object])
+        overrides = {
+            name.removeprefix(_OVERRIDE).lower(): value
+            for name, value in os.environ.items()
+            if name.startswith(_OVERRIDE)
+        }
+        try:
+            return msgspec.convert(written | overrides, Config, strict=False)
+        except msgspec.ValidationError as error:
+            variables = "".join(f", with {_OVERRIDE}{name.upper()}," for name in overrides)
+            raise InvalidError(f"{self.config_file}{variables} is not valid: {error}") from error
+
+    def known_members(self) -> list[Member]:
+        """The members as of the network file that this node joined or recovered with."""
+        if not self.network_file.exists():
+            return []
+        return [each.member(each.id) for each in read_toml(self.network_file, NetworkFile).members]
 
     def keys(self) -> KeyFile:
         return self._read(self.key_file.name, KeyFile)
@@ -108,15 +179,18 @@ class Home:
         return self._read("operator.toml", Login)
 
     def spec(self) -> ChainSpec:
-        return self._read("chain.toml", ChainSpec)
+        if self.key_file.exists() and not self.spec_file.exists():
+            raise NotFoundError(f"{self.path} is in no network yet: run `langedu-node join FILE`")
+        return self._read(self.spec_file.name, ChainSpec)
 
-    def write(self, content: Config | KeyFile | Login | ChainSpec | Founder) -> None:
+    def write(self, content: Config | KeyFile | Login | ChainSpec | Founder | NetworkFile) -> None:
         name = {
-            Config: "node.toml",
+            Config: self.config_file.name,
             KeyFile: self.key_file.name,
             Login: "operator.toml",
             Founder: self.member_file.name,
-            ChainSpec: "chain.toml",
+            ChainSpec: self.spec_file.name,
+            NetworkFile: self.network_file.name,
         }[type(content)]
         write_durably(self.path / name, msgspec.toml.encode(content))
 
@@ -142,6 +216,14 @@ class Home:
 
 def read_toml(path: Path, kind: type[T]) -> T:
     try:
-        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=kind)
-    except (msgspec.DecodeError, UnicodeError) as error:
+        if path.stat().st_size > MAX_TOML_BYTES:
+            raise TooLargeError(f"{path} has over {MAX_TOML_BYTES:,} bytes: is it the right file?")
+        content = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
+        if isinstance(version := content.get("version"), int) and version > 1:
+            raise InvalidError(
+                f"{path} has format {version}, and this version of LangEdu reads format 1: "
+                "run the version that wrote it, or a later one"
+            )
+        return msgspec.convert(content, kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise InvalidError(f"{path} is not valid: {error}") from error
