@@ -40,6 +40,7 @@ def outline(height, proposer, jobs=(), previous=ZERO_HASH, time_ms=0, state_root
         transaction_root=blocks.transaction_root(submissions),
         erasure_root=blocks.erasure_root(()),
         state_root=state_root,
+        members_root=ZERO_HASH,
         next_validators=ZERO_HASH,
     )
     return Outline(header, (), submissions, ())

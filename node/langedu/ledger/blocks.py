@@ -29,6 +29,8 @@ class Header(Packed, frozen=True):
     transaction_root: Hash
     erasure_root: Hash
     state_root: Hash
+    members_root: Hash
+    """Of the members as they were before this block: those who may sign its content."""
     next_validators: Hash
 
     @property

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cached_property
 from typing import Annotated
 
 from msgspec import Meta
 
 from langedu.errors import InvalidError, NotFoundError
+from langedu.ledger import merkle
 from langedu.ledger.encoding import Packed, PublicKey, encode, sha256
 
 MemberId = Annotated[int, Meta(ge=1, lt=2**23)]
@@ -36,6 +38,15 @@ class Member(Packed, frozen=True):
     account: Account
     endpoint: str
     """`host:port`, or empty for a member that only dials out."""
+
+    @property
+    def leaf(self) -> bytes:
+        return member_leaf(self.id, self.name, self.role, self.signing_key)
+
+
+def member_leaf(member: int, name: str, role: Role, signing_key: bytes) -> bytes:
+    """What a header says of a member. It leaves out the endpoint, which a proof must not show."""
+    return encode((member, name, role, signing_key))
 
 
 class ValidatorSet:
@@ -76,6 +87,14 @@ class Roster:
         self.validators = ValidatorSet(
             (member.id, member.signing_key) for member in self.members.values() if member.validator
         )
+
+    @cached_property
+    def leaves(self) -> list[bytes]:
+        return [self.members[member].leaf for member in sorted(self.members)]
+
+    @cached_property
+    def root(self) -> bytes:
+        return merkle.root(self.leaves)
 
     def member(self, member_id: int) -> Member:
         if member_id not in self.members:

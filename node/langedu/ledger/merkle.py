@@ -40,6 +40,11 @@ def _sides(index: int, last: int) -> list[bool]:
     return [bool(index >> d & 1) for d in depths if (index >> d) ^ 1 <= last >> d]
 
 
+def turns(index: int, size: int) -> int:
+    """The number of the leaf of a full tree whose siblings stand on the same sides."""
+    return sum(on_left << depth for depth, on_left in enumerate(_sides(index, size - 1)))
+
+
 def verify_inclusion(
     leaf_digest: bytes, index: int, size: int, path: Sequence[bytes], tree_root: bytes
 ) -> bool:

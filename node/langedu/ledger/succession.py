@@ -44,6 +44,8 @@ def check_successor(
         raise InvalidError(f"block {header.height} is no later than the one before it")
     if header.proposer not in roster.validators:
         raise InvalidError(f"the proposer of block {header.height} is not a validator")
+    if header.members_root != roster.root:
+        raise InvalidError(f"block {header.height} names the wrong members")
     if not outline.matches_header():
         raise InvalidError(f"the content of block {header.height} does not match its header")
     if any(earlier >= later for earlier, later in pairwise(outline.erased)):

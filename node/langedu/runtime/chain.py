@@ -20,6 +20,7 @@ from langedu.ledger.votes import Certificate
 from langedu.runtime.clock import now_ms
 from langedu.runtime.erasure import erased_positions
 from langedu.runtime.execution import Members, Overlay, access_changes, execute
+from langedu.store import handovers
 from langedu.store.blocks import Usage
 from langedu.store.finality import Consequences, Finaliser
 from langedu.store.folders import Access
@@ -108,6 +109,7 @@ class Chain:
             transaction_root=blocks.transaction_root(submissions),
             erasure_root=blocks.erasure_root(erased),
             state_root=execution.state_root,
+            members_root=self.roster.root,
             next_validators=effects.members.roster.validators.hash,
         )
         return Executed(Outline(header, headers, tuple(submissions), erased), batches, effects)
@@ -144,6 +146,8 @@ class Chain:
                 header.height, [(n.learner, n.guardian, encode(n)) for n in notices]
             )
             self._charge(outline, execution)
+            if header.next_validators != self.roster.validators.hash:
+                handovers.add(store.db, header.height)
             if effects.members is not self.members:
                 store.blocks.set_member_names(effects.members.names)
             if effects.members.key_of(store.member) != self.members.key_of(store.member):

@@ -113,6 +113,7 @@ class BlockHeader(Model, frozen=True):
     transaction_root: str
     erasure_root: str
     state_root: str
+    members_root: str
     next_validators: str
 
 
