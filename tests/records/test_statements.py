@@ -20,10 +20,10 @@ from langedu.records.parsing import (
     parse_statements,
 )
 from langedu.records.statements import VOIDED, Agent
-from langedu.records.storing import format_time, parse_time, same_statement, stamp
+from langedu.records.storing import complete, format_time, parse_time, same_statement, stamp
 from tests.records.samples import ANN, BOB, BOOK, ID, VERB, encoded, statement
 
-NOW = "2024-05-01T10:00:00.000Z"
+NOW = "2024-05-01T10:00:00.000000Z"
 AUTHORITY = Agent(mbox="mailto:node@example.org")
 REF = {"objectType": "StatementRef", "id": ID}
 SUB = {"objectType": "SubStatement", **statement(actor=BOB)}
@@ -58,7 +58,12 @@ def parsed(value, version=Version.V2):
 
 
 def stamped(value, version=Version.V1):
-    return stamp(parsed(value), NOW, AUTHORITY, version)
+    return stored(parsed(value), version)
+
+
+def stored(statement, version):
+    completed = complete(statement, AUTHORITY, version)
+    return stamp(completed, parse_time(NOW), has_timestamp=bool(statement.timestamp))
 
 
 def test_a_statement_comes_back_as_sent():
@@ -162,7 +167,7 @@ def test_a_mangled_statement_is_refused_or_can_be_stored(data):
         found = parse_statements(sent[:start] + patch + sent[start + 1 :], Version.V2)
     except InvalidError:
         return
-    kept = load_statement(stamp(found[0], NOW, AUTHORITY, Version.V2))
+    kept = load_statement(stored(found[0], Version.V2))
     assert same_statement(kept, found[0])
     assert len(facts_of(kept).id) == 16
 

@@ -9,6 +9,7 @@ nothing, and one record can be proved without a key.
 
 import secrets
 import struct
+from collections.abc import Callable
 from enum import IntEnum
 from hashlib import sha256
 from typing import NamedTuple
@@ -47,6 +48,10 @@ class Label(NamedTuple):
 
 def make_body(digest: bytes, kind: Kind, folder: bytes, generation: int, payload: bytes) -> bytes:
     return _LABEL.pack(digest, kind, folder, generation) + payload
+
+
+unpack_label: Callable[[bytes], tuple[bytes, int, bytes, int]] = _LABEL.unpack_from
+"""`label_of` as a plain tuple, for loops over every entry."""
 
 
 def label_of(body: bytes) -> Label:

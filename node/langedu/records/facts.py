@@ -46,9 +46,9 @@ class Facts(Struct, frozen=True, gc=False):
 
 
 def facts_of(statement: Statement) -> Facts:
-    """The facts of a valid statement that has been stamped."""
-    if statement.id is UNSET or statement.timestamp is UNSET:
-        raise ValueError("the statement has not been stamped")
+    """The facts of a valid statement that has an id. With no timestamp, it is undated."""
+    if statement.id is UNSET:
+        raise ValueError("the statement has no id")
     target, context, result = statement.object, statement.context, statement.result
     kind = target.object_type or "Activity"
     activity = (target.id or None) if kind == "Activity" else None
@@ -73,7 +73,7 @@ def facts_of(statement: Statement) -> Facts:
         learners,
         verb,
         activity,
-        parse_time(statement.timestamp),
+        parse_time(statement.timestamp) if statement.timestamp else 0,
         _scaled(result.score) if result and result.score else None,
         result.success if result and result.success is not UNSET else None,
         result.completion if result and result.completion is not UNSET else None,

@@ -2,6 +2,7 @@
 
 import re
 import uuid
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -10,30 +11,40 @@ from msgspec import UNSET
 from langedu.records.statements import Agent, Statement, Version
 from langedu.records.times import format_time, parse_time
 
-__all__ = ["comparable", "format_time", "parse_time", "same_statement", "stamp"]
+__all__ = ["comparable", "complete", "format_time", "parse_time", "same_statement", "stamp"]
 
 _encode = msgspec.json.Encoder().encode
 _SECONDS = re.compile(r"[.,](\d+)S")
 _SET_BY_THE_STORE = ("id", "stored", "authority", "version")
 
 
-def stamp(
-    statement: Statement, stored: str, authority: Agent, version: Version = Version.V1
-) -> bytes:
-    """Fill in the store's own properties, in place, and return the JSON to keep."""
+def complete(statement: Statement, authority: Agent, version: Version = Version.V1) -> bytes:
+    """Fill in the store's own properties but for the time, in place, and return the JSON."""
     if statement.id is UNSET:
         statement.id = str(uuid.uuid4())
-    if statement.timestamp is UNSET:
-        statement.timestamp = stored
     if statement.version is UNSET:
         statement.version = "1.0.0" if version is Version.V1 else "2.0.0"
     if version is Version.V2:  # which has the store convert timestamps to UTC
         for event in (statement, statement.object):
             if event.timestamp and not event.timestamp.endswith(("Z", "+00:00")):
                 event.timestamp = format_time(parse_time(event.timestamp))
-    statement.stored = stored
+    statement.stored = UNSET
     statement.authority = authority
     return _encode(statement)
+
+
+def stamp(completed: bytes, stored_us: int, *, has_timestamp: bool) -> bytes:
+    """Add the stored time, which is also the timestamp of a statement that has none."""
+    second, microsecond = divmod(stored_us, 1_000_000)
+    stored = b'"%b.%06dZ"' % (_format_second(second), microsecond)
+    if has_timestamp:
+        return b'%b,"stored":%b}' % (completed[:-1], stored)
+    return b'%b,"timestamp":%b,"stored":%b}' % (completed[:-1], stored, stored)
+
+
+@lru_cache(maxsize=1)
+def _format_second(second: int) -> bytes:
+    return format_time(second * 1_000_000).removesuffix(".000Z").encode()
 
 
 def same_statement(stored: Statement, sent: Statement) -> bool:

@@ -9,6 +9,7 @@ from langedu.records.catalogue import Item
 from langedu.records.statements import Agent, Statement, Version
 from langedu.runtime.chain import Chain
 from langedu.runtime.clock import now_us
+from langedu.store.drafts import Draft
 from langedu.store.recorder import Outcome
 
 T = TypeVar("T")
@@ -26,20 +27,26 @@ class Writer:
         self, statements: Sequence[Statement], authority: Agent, version: Version, *, whole: bool
     ) -> list[Outcome]:
         """Return once the statements are on disk. With `whole`, one conflict refuses them all."""
+        chain = self._chain
+        drafts = chain.store.drafter.draft(
+            statements, authority, version, chain.spec.limits.entry_bytes
+        )
+        return await self.record_drafts(drafts, whole=whole)
+
+    async def record_drafts(self, drafts: Sequence[Draft], *, whole: bool) -> list[Outcome]:
         recorder = self._chain.recorder
 
         def store() -> list[Outcome]:
-            outcomes = recorder.sort_out(statements)
+            outcomes, new = recorder.sort_out(drafts), Outcome.STORED
             if whole and Outcome.CONFLICTING in outcomes:
-                clashing = statements[outcomes.index(Outcome.CONFLICTING)].id
+                clashing = drafts[outcomes.index(Outcome.CONFLICTING)].statement_id
                 raise ConflictError(f"statement {clashing}: another statement has this id")
-            new = [
-                s for s, each in zip(statements, outcomes, strict=True) if each is Outcome.STORED
-            ]
-            recorder.add(recorder.stamp(new, authority, version, now_us()))
+            recorder.record(
+                [d for d, each in zip(drafts, outcomes, strict=True) if each is new], now_us()
+            )
             return outcomes
 
-        return await self.commit(store, len(statements))
+        return await self.commit(store, len(drafts))
 
     async def publish(self, items: Sequence[Item]) -> int:
         return await self.commit(lambda: self._chain.recorder.publish(items), len(items))

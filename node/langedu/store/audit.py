@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from langedu.errors import InvalidError
 from langedu.ledger.encoding import encode
 from langedu.ledger.entries import Kind, commitment_of, label_of, recipient_of
@@ -27,7 +29,7 @@ class Audit:
         self.erased: set[int] = set()
         self.readable = 0
         self._bodiless: set[int] = set()
-        self._mentions = 0
+        self._filed = self._mentions = 0
 
     def of_file(self) -> Iterator[str]:
         findings = self._db.column("PRAGMA integrity_check(20)")
@@ -57,7 +59,8 @@ class Audit:
         for position in sorted(self.erased - self._bodiless):
             yield f"entry {position}: a block erases it, and its body is still here"
         entries = final_entries + len(self._store.entries.commitments(outbox))
-        counts = {"entries": entries, "records": self.readable, "mentions": self._mentions}
+        counts = {"entries": entries, "filed": self._filed, "mentions": self._mentions}
+        counts |= dict.fromkeys(("records", "record_ids"), self.readable)
         for table, expected in counts.items():
             if (count := self._db.value(f"SELECT count(*) FROM {table}")) != expected:
                 yield f"the table of {table} has {count:,} rows, and should have {expected:,}"
@@ -80,7 +83,11 @@ class Audit:
             return "its body does not match its commitment"
         _, kind, name, generation = label_of(body)
         folder = self._store.folders.find(name)
-        if folder is None or folder.id != folder_id:
+        self._filed += 1
+        filed = self._db.row(
+            "SELECT 1 FROM filed WHERE folder = ? AND position = ?", folder_id, position
+        )
+        if folder is None or folder.id != folder_id or not filed:
             return "it is filed under the wrong folder"
         if kind == Kind.ENVELOPE and envelope != (folder.id, generation, recipient_of(body)):
             return "its row in the table of envelopes is missing or changed"
@@ -92,13 +99,14 @@ class Audit:
         except InvalidError:
             return None if record[0] is None else "it is indexed, and does not open"
         if record[0] is None:
-            return None if index.locate([opened.id]) else "its index row is missing"
+            return None if index.locate([opened.profile.id]) else "its index row is missing"
         self.readable += 1
-        if record != index.row_of(opened._replace(sequence=record[0])):
+        if record != replace(opened, sequence=record[0]).row:
             return "its index row does not match the record"
         expected = set(index.mentions({record[0]: position})) if record[0] > 0 else set()
         self._mentions += len(expected)
         sql = "SELECT 1 FROM mentions WHERE term = ? AND sequence = ?"
-        if not all(self._db.row(sql, *mention) for mention in expected):
+        by_id = index.locate([opened.profile.id]) == {opened.profile.id: (position, folder.id)}
+        if not by_id or not all(self._db.row(sql, *mention) for mention in expected):
             return "a row that lets queries find it is missing"
         return None

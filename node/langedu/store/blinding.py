@@ -1,9 +1,11 @@
 """Keyed hashes, which let the index find a name without holding it."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from hashlib import blake2b
 
-from langedu.store.database import Cache
+_REMEMBERED = 20_000
+_REMEMBERED_LENGTH = 512
 
 
 class Term(StrEnum):
@@ -20,17 +22,29 @@ class Term(StrEnum):
     DOCUMENT = "document"
 
 
+class Terms(dict[str, int]):
+    """Looks like a table of every text's hash as one kind of term."""
+
+    def __init__(self, kind: Term, keyed_hash: Callable[[bytes], int]) -> None:
+        self._prefix = f"{kind}\0"
+        self._hash = keyed_hash
+
+    def __missing__(self, text: str) -> int:
+        term = self._hash((self._prefix + text).encode(errors="surrogatepass"))
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        if len(text) <= _REMEMBERED_LENGTH:
+            self[text] = term
+        return term
+
+
 class Blinder:
-    def __init__(self, key: bytes, cache: Cache[tuple[Term, str], int]) -> None:
+    def __init__(self, key: bytes) -> None:
         self._keyed = blake2b(key=key, digest_size=8)
-        self._cache = cache
+        self.terms = {kind: Terms(kind, self._hash) for kind in Term}
 
     def term(self, kind: Term, text: str) -> int:
-        known = self._cache.get((kind, text))
-        if known is None:
-            data = f"{kind}\0{text}".encode(errors="surrogatepass")
-            return self._cache.keep((kind, text), self._hash(data))
-        return known
+        return self.terms[kind][text]
 
     def record_id(self, member: int, statement_id: bytes) -> int:
         return self._hash(member.to_bytes(4) + statement_id)

@@ -1,7 +1,8 @@
 """One SQLite connection, set up so that a commit is durable and a deletion leaves nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from langedu.errors import InvalidError, UnavailableError
 SCHEMA_VERSION = 1
 _CACHE_ITEMS = 50_000
 _BUSY_TIMEOUT_MS = 5_000
+_ROWS_AT_ONCE = 128
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -34,7 +36,7 @@ class Database:
             path.touch(mode=0o600)
         flags = apsw.SQLITE_OPEN_READONLY if read_only else apsw.SQLITE_OPEN_READWRITE
         try:
-            self.connection = apsw.Connection(str(path), flags)
+            self.connection = apsw.Connection(str(path), flags, statementcachesize=400)
             self.connection.set_busy_timeout(_BUSY_TIMEOUT_MS)
             self.execute = self.connection.execute
             self.execute_many = self.connection.executemany
@@ -53,11 +55,12 @@ class Database:
 
     def _prepare_for_writing(self) -> None:
         for name, value in (
+            ("page_size", 8_192),
             ("journal_mode", "wal"),
             ("synchronous", "full"),
             ("secure_delete", "on"),
             ("cache_size", -48_000),
-            ("wal_autocheckpoint", 16_000),
+            ("wal_autocheckpoint", 8_000),
         ):
             self.connection.pragma(name, value)
         if self.connection.pragma("user_version") == 0:
@@ -80,6 +83,15 @@ class Database:
 
     def column(self, sql: str, *parameters: Any) -> list[Any]:
         return [value for (value,) in self.execute(sql, parameters)]
+
+    def insert(self, table: str, columns: int, values: Sequence[Any]) -> None:
+        """Insert rows that are laid end to end. Few large statements beat many small ones."""
+        start = 0
+        while start < len(values):
+            # Powers of two, so that only a few statements are ever compiled.
+            rows = 1 << min((len(values) - start) // columns, _ROWS_AT_ONCE).bit_length() - 1
+            self.execute(_insertion(table, columns, rows), values[start : start + rows * columns])
+            start += rows * columns
 
     def setting(self, name: str) -> Any:
         return self.value("SELECT value FROM settings WHERE name = ?", name)
@@ -125,6 +137,13 @@ class Database:
 
     def close(self) -> None:
         self.connection.close()
+
+
+@lru_cache(maxsize=256)
+def _insertion(table: str, columns: int, rows: int) -> str:
+    # OR FAIL spares a statement journal. A failure rolls the whole transaction back anyway.
+    row = f"({', '.join('?' * columns)})"
+    return f"INSERT OR FAIL INTO {table} VALUES {', '.join([row] * rows)}"
 
 
 def json_array(numbers: Iterable[int]) -> str:

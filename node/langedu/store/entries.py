@@ -3,10 +3,14 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
-from langedu.ledger.entries import Kind, is_detached, label_of, recipient_of
+from msgspec import Struct
+
+from langedu.ledger.entries import COMMITMENT_BYTES, Kind, recipient_of, unpack_label
 from langedu.store.database import Database, json_array
 from langedu.store.folders import Folder, Folders
+from langedu.store.postings import Postings
 
+_ENVELOPE, _PUBLIC = Kind.ENVELOPE, Kind.PUBLIC
 AMONG = "IN (SELECT value FROM json_each(?))"
 _BODIES = "SELECT position, bytes FROM entries JOIN bodies ON bodies.id = body"
 
@@ -17,7 +21,7 @@ class Envelope(NamedTuple):
     recipient: bytes
 
 
-class Arrival(NamedTuple):
+class Arrival(Struct, gc=False):
     """A body that has just been stored."""
 
     position: int
@@ -30,35 +34,44 @@ class Entries:
     def __init__(self, db: Database, folders: Folders) -> None:
         self._db = db
         self._folders = folders
+        self._filed = Postings(db, "filed", "folder", "position")
 
     def add(self, entries: Iterable[tuple[int, bytes, bytes]]) -> list[Arrival]:
         """Store each (position, commitment, entry). A detached entry's body is then owed."""
         body_id = self._db.value("SELECT max(id) FROM bodies") or 0
-        rows: list[tuple[int, bytes, int | None, int | None]] = []
-        bodies, envelopes, owed, arrivals = [], [], [], []
+        rows: list[object] = []
+        bodies: list[object] = []
+        filed: list[int] = []
+        envelopes: list[object] = []
+        owed, arrivals = [], []
+        ensure_folder = self._folders.ensure
         for position, commitment, entry in entries:
-            if is_detached(entry):
-                rows.append((position, commitment, None, None))
-                owed.append((position,))
+            if len(entry) == COMMITMENT_BYTES:
+                rows += (position, commitment, None, None)
+                owed.append(position)
                 continue
-            _, kind, name, generation = label_of(entry)
-            folder = self._folders.ensure(name)
+            _, kind, name, generation = unpack_label(entry)
+            folder = ensure_folder(name)
             body_id += 1
-            rows.append((position, commitment, folder.id, body_id))
-            bodies.append((body_id, entry))
-            if kind == Kind.ENVELOPE:
-                envelopes.append((position, folder.id, generation, recipient_of(entry)))
-            if folder.readable or kind == Kind.PUBLIC:
+            rows += (position, commitment, folder.id, body_id)
+            bodies += (body_id, entry)
+            filed += (folder.id, position)
+            if kind == _ENVELOPE:
+                envelopes += (position, folder.id, generation, recipient_of(entry))
+            if folder.readable or kind == _PUBLIC:
                 arrivals.append(Arrival(position, kind, folder, entry))
-        self._db.execute_many("INSERT INTO bodies VALUES (?, ?)", bodies)
-        self._db.execute_many("INSERT INTO entries VALUES (?, ?, ?, ?)", rows)
-        self._db.execute_many("INSERT INTO envelopes VALUES (?, ?, ?, ?)", envelopes)
-        self._db.execute_many("INSERT INTO owed VALUES (?)", owed)
+        self._db.insert("bodies", 2, bodies)
+        self._db.insert("entries", 4, rows)
+        self._db.insert("envelopes", 4, envelopes)
+        self._db.insert("owed", 1, owed)
+        self._filed.add(filed)
         return arrivals
 
     def detach(self, positions: Collection[int]) -> None:
         """Destroy the bodies and keep the commitments."""
         among = (json_array(positions),)
+        sql = f"SELECT folder, position FROM entries WHERE position {AMONG} AND folder"
+        self._filed.remove(self._db.rows(sql, *among))
         for statement in (
             "UPDATE bodies SET bytes = zeroblob(length(bytes)) "
             f"WHERE id IN (SELECT body FROM entries WHERE position {AMONG})",
@@ -100,7 +113,7 @@ class Entries:
         return position
 
     def in_folder(self, folder: Folder) -> list[int]:
-        sql = "SELECT position FROM entries WHERE folder = ? ORDER BY position"
+        sql = "SELECT position FROM filed WHERE folder = ? ORDER BY position"
         return self._db.column(sql, folder.id)
 
     def envelopes(self, folder: Folder) -> list[Envelope]:

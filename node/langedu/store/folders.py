@@ -35,6 +35,8 @@ class Access(NamedTuple):
     learner: bytes | None = None
     erased: bool = False
     readers: tuple[Reader, ...] = ()
+    with_learner: bool = False
+    """Whether it is erased because its whole learner is."""
 
 
 class Folders:
@@ -51,7 +53,7 @@ class Folders:
         return None if row is None else self._by_name.keep(name, Folder(*row))
 
     def ensure(self, name: bytes) -> Folder:
-        if folder := self.find(name):
+        if folder := self._by_name.get(name) or self.find(name):
             return folder
         own = owner_of(name) == self._member
         self._db.execute("INSERT INTO folders (name, readable) VALUES (?, ?)", (name, own))

@@ -1,18 +1,19 @@
 """Keeps the index in step with the records that this node can open."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from itertools import chain
+from typing import NamedTuple
+
+from msgspec import Struct
 
 from langedu.ledger.sealing import UnopenableError
-from langedu.records.facts import Facts, facts_of
-from langedu.records.names import agent_key
 from langedu.records.parsing import load_statement
-from langedu.records.statements import Statement
-from langedu.store.blinding import Blinder, Term
 from langedu.store.database import Database, json_array
+from langedu.store.drafts import Drafter, Profile
 from langedu.store.entries import AMONG, Entries
 from langedu.store.folders import Folder
 from langedu.store.keyring import Keyring
+from langedu.store.postings import Postings
 
 REFERENCE_DEPTH = 16
 """How many statement references a query follows."""
@@ -26,28 +27,23 @@ _REFERRERS = f"""
     )
     SELECT DISTINCT sequence, position FROM referrers WHERE sequence > 0
 """
+_COLUMNS = 12
 
 
-class Indexed(NamedTuple):
+class Indexed(Struct, gc=False):
     sequence: int
     position: int
-    id: int
-    folder: Folder
-    statement: Statement
-    facts: Facts
+    folder: int
+    profile: Profile
 
-
-class Stamped(NamedTuple):
-    """A statement that is ready to be sealed."""
-
-    sequence: int
-    id: int
-    statement: Statement
-    facts: Facts
-    plaintext: bytes
-
-
-R = TypeVar("R", Indexed, Stamped)
+    @property
+    def row(self) -> tuple[object, ...]:
+        p = self.profile
+        timestamp = self.sequence if p.timestamp is None else p.timestamp
+        return (
+            *(self.sequence, self.position, p.id, self.folder, timestamp, p.verb, p.resource),
+            *(p.score, p.success, p.completion, p.target, p.voids),
+        )
 
 
 class Located(NamedTuple):
@@ -56,32 +52,36 @@ class Located(NamedTuple):
 
 
 class Index:
-    def __init__(self, db: Database, blinder: Blinder, entries: Entries, keyring: Keyring) -> None:
+    def __init__(
+        self, db: Database, drafter: Drafter, entries: Entries, keyring: Keyring, member: int
+    ) -> None:
         self._db = db
-        self._blinder = blinder
+        self._drafter = drafter
         self._entries = entries
         self._keyring = keyring
+        self._member = member
+        self._mentions = Postings(db, "mentions", "term", "sequence")
+        self._ids = Postings(db, "record_ids", "id", "sequence")
 
     def last_sequence(self) -> int:
         return max(self._db.value("SELECT max(sequence) FROM records") or 0, 0)
 
-    def with_free_sequences(self, records: Iterable[R]) -> list[R]:
-        """Two records share a stored time only if a clock went back while a disk was lost."""
+    def free_sequences(self, wanted: Iterable[int]) -> Iterator[int]:
+        """Two records want one stored time only if a clock went back while a disk was lost."""
         taken: set[int] = set()
-        numbered = []
-        for record in records:
-            sequence = record.sequence
-            while sequence in taken or self._db.row(
-                "SELECT 1 FROM records WHERE sequence = ?", sequence
-            ):
+        for sequence in wanted:
+            while sequence in taken or self._has_sequence(sequence):
                 sequence += 1
             taken.add(sequence)
-            numbered.append(record._replace(sequence=sequence))
-        return numbered
+            yield sequence
 
     def locate(self, ids: Iterable[int]) -> dict[int, Located]:
-        sql = f"SELECT id, position, folder FROM records WHERE id {AMONG}"
-        return {row[0]: Located(*row[1:]) for row in self._db.rows(sql, json_array(ids))}
+        rows = self._db.rows(
+            "SELECT id, position, folder FROM records WHERE sequence IN "
+            f"(SELECT sequence FROM record_ids WHERE id {AMONG})",
+            json_array(ids),
+        )
+        return {record_id: Located(position, folder) for record_id, position, folder in rows}
 
     def erased_among(self, ids: Iterable[int]) -> set[int]:
         return set(self._db.column(f"SELECT id FROM erased_ids WHERE id {AMONG}", json_array(ids)))
@@ -90,36 +90,25 @@ class Index:
         """So that sending the same statements again does not bring them back."""
         self._db.execute_many("INSERT OR IGNORE INTO erased_ids VALUES (?)", [(i,) for i in ids])
 
-    def row_of(self, record: Indexed) -> tuple[object, ...]:
-        facts, term = record.facts, self._blinder.term
-        return (
-            record.sequence,
-            record.position,
-            record.id,
-            record.folder.id,
-            facts.timestamp_us,
-            term(Term.VERB, facts.verb),
-            term(Term.ACTIVITY, facts.activity) if facts.is_learning and facts.activity else None,
-            facts.score,
-            facts.success,
-            facts.completion,
-            facts.target and self._blinder.record_id(record.folder.owner, facts.target),
-            facts.voids,
-        )
-
     def add(self, records: Sequence[Indexed]) -> None:
-        self._db.execute_many(
-            "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            list(map(self.row_of, records)),
-        )
-        own = [record for record in records if record.sequence > 0]
-        self._mention(
-            (term, record.sequence)
-            for record in own
-            for term in self._own_terms(record.statement, record.facts)
-        )
-        referring = {r.sequence: r.position for r in own if r.facts.target}
-        self._mention(self.mentions(referring | self._referrers(record.id for record in own)))
+        """Add records whose ids are not in the index."""
+        rows: list[object] = []
+        ids: list[int] = []
+        mentions: list[int] = []
+        referring = {}
+        for record in records:
+            sequence, profile = record.sequence, record.profile
+            rows += record.row
+            ids += (profile.id, sequence)
+            if sequence > 0:
+                for term in profile.terms:
+                    mentions += (term, sequence)
+                if profile.target is not None:
+                    referring[sequence] = record.position
+        self._db.insert("records", _COLUMNS, rows)
+        self._ids.add(ids)
+        self._mentions.add(mentions)
+        self._mention(referring | self._referrers(ids[::2]))
 
     def remove(self, positions: Collection[int]) -> list[int]:
         """Take records out while their bodies can still be opened. Return their ids."""
@@ -130,34 +119,28 @@ class Index:
         own = {sequence: position for sequence, position, _ in rows if sequence > 0}
         ids = [record_id for *_, record_id in rows]
         referrers = self._referrers(ids)
-        self._db.execute_many(
-            "DELETE FROM mentions WHERE term = ? AND sequence = ?",
-            list(self.mentions(own | referrers)),
-        )
+        self._mentions.remove(list(self.mentions(own | referrers)))
+        self._ids.remove([(record_id, sequence) for sequence, _, record_id in rows])
         self._db.execute(f"DELETE FROM records WHERE position {AMONG}", (among,))
         self._db.execute(f"DELETE FROM unopenable WHERE position {AMONG}", (among,))
-        self._mention(self.mentions({s: p for s, p in referrers.items() if s not in own}))
+        self._mention({s: p for s, p in referrers.items() if s not in own})
         return ids
 
     def mentions(self, positions_by_sequence: dict[int, int]) -> Iterator[tuple[int, int]]:
         """xAPI has a statement match the filters that the one it refers to matches."""
-        for sequence, start in positions_by_sequence.items():
-            position = start
+        for sequence, position in positions_by_sequence.items():
+            terms: set[int] = set()
             for _ in range(REFERENCE_DEPTH + 1):
                 try:
                     statement = load_statement(self._keyring.open(self._entries.body(position)))
                 except UnopenableError:
                     break
-                facts = facts_of(statement)
-                yield from ((term, sequence) for term in self._own_terms(statement, facts))
-                position = self._db.value(
-                    "SELECT target.position FROM records AS referrer "
-                    "JOIN records AS target ON target.id = referrer.target "
-                    "WHERE referrer.position = ?",
-                    position,
-                )
-                if not position:
+                profile = self._drafter.profile(statement, self._member)
+                terms.update(profile.terms)
+                if profile.target is None or not (found := self.locate([profile.target])):
                     break
+                position = found[profile.target].position
+            yield from ((term, sequence) for term in terms)
 
     def mark_unopenable(self, positions: Iterable[int]) -> None:
         self._db.execute_many("REPLACE INTO unopenable VALUES (?)", [(p,) for p in positions])
@@ -170,31 +153,22 @@ class Index:
     def missing_from(self, folder: Folder) -> list[int]:
         """The folder's entries that are neither envelopes nor indexed."""
         return self._db.column(
-            "SELECT position FROM entries AS e WHERE folder = ? "
-            "AND NOT EXISTS (SELECT 1 FROM records WHERE position = e.position) "
-            "AND NOT EXISTS (SELECT 1 FROM envelopes WHERE position = e.position)",
+            "SELECT position FROM filed AS f WHERE folder = ? "
+            "AND NOT EXISTS (SELECT 1 FROM records WHERE position = f.position) "
+            "AND NOT EXISTS (SELECT 1 FROM envelopes WHERE position = f.position) ORDER BY 1",
             folder.id,
         )
 
-    def _own_terms(self, statement: Statement, facts: Facts) -> list[int]:
-        term = self._blinder.term
-        terms = [term(Term.VERB, facts.verb)]
-        if facts.activity:
-            terms.append(term(Term.ACTIVITY, facts.activity))
-        if facts.registration:
-            terms.append(term(Term.REGISTRATION, facts.registration))
-        if statement.authority and (authority := agent_key(statement.authority)):
-            terms.append(term(Term.RELATED_AGENT, authority))
-        for agent in facts.agents:
-            terms.append(term(Term.AGENT, agent))
-        for agent in facts.related_agents:
-            terms.append(term(Term.RELATED_AGENT, agent))
-        for activity in facts.related_activities:
-            terms.append(term(Term.RELATED_ACTIVITY, activity))
-        return terms
+    def _has_sequence(self, sequence: int) -> bool:
+        return bool(self._db.row("SELECT 1 FROM records WHERE sequence = ?", sequence))
 
     def _referrers(self, ids: Iterable[int]) -> dict[int, int]:
+        if not self._db.row("SELECT 1 FROM records WHERE target IS NOT NULL LIMIT 1"):
+            return {}
         return dict(self._db.rows(_REFERRERS, json_array(ids)))
 
-    def _mention(self, rows: Iterable[tuple[int, int]]) -> None:
-        self._db.execute_many("INSERT OR IGNORE INTO mentions VALUES (?, ?)", list(rows))
+    def _mention(self, positions_by_sequence: dict[int, int]) -> None:
+        """Make sure of all these records' mentions, of which some may be there already."""
+        if pairs := list(self.mentions(positions_by_sequence)):
+            self._mentions.remove(pairs)
+            self._mentions.add(list(chain.from_iterable(pairs)))

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 
+from msgspec.structs import astuple, replace
+
 from langedu.errors import InvalidError
 from langedu.ledger.entries import Kind, author_of, recipient_of
-from langedu.records.facts import facts_of
 from langedu.records.parsing import parse_statement
 from langedu.records.statements import Statement, Version
 from langedu.records.storing import parse_time
@@ -35,7 +36,7 @@ class Intake:
         store.catalogue.add(public)
         unlocked = {folder.id: folder for folder in opened_up}
         records: dict[Folder, dict[int, bytes]] = {}
-        for position, kind, folder, body in arrivals:
+        for position, kind, folder, body in map(astuple, arrivals):
             if kind == Kind.RECORD:
                 records.setdefault(folder, {})[position] = body
             elif kind == Kind.ENVELOPE and recipient_of(body) in store.own_keys:
@@ -63,7 +64,7 @@ class Intake:
             except InvalidError:
                 unopenable.append(position)
             else:
-                opened.setdefault(record.id, record)
+                opened.setdefault(record.profile.id, record)
         if unopenable:
             store.index.mark_unopenable(unopenable)
             log.warning(
@@ -74,10 +75,12 @@ class Intake:
             )
         self._settle_repeats(opened)
         if not store.learners.is_described(folder):
-            about = (record.facts.learners for record in opened.values() if not record.facts.voids)
+            about = (each.profile.learners for each in opened.values() if not each.profile.voids)
             if agents := next(about, None):
                 store.learners.describe(folder, agents)
-        store.index.add(store.index.with_free_sequences(opened.values()))
+        records = list(opened.values())
+        sequences = store.index.free_sequences([record.sequence for record in records])
+        store.index.add([replace(r, sequence=s) for r, s in zip(records, sequences, strict=True)])
 
     def _settle_repeats(self, opened: dict[int, Indexed]) -> None:
         """A final record stands. A copy of it that waits in the outbox goes."""
@@ -94,11 +97,9 @@ class Intake:
 
 def open_indexed(store: Store, position: int, folder: Folder, body: bytes) -> Indexed:
     statement = stored_statement(store.keyring.open(body))
-    facts = facts_of(statement)
     own = author_of(position) == store.member
     sequence = max(parse_time(str(statement.stored)), 1) if own else -position
-    record_id = store.blinder.record_id(folder.owner, facts.id)
-    return Indexed(sequence, position, record_id, folder, statement, facts)
+    return Indexed(sequence, position, folder.id, store.drafter.profile(statement, folder.owner))
 
 
 def stored_statement(plaintext: bytes) -> Statement:

@@ -40,7 +40,8 @@ class Keyring:
 
     def sealing_key(self, folder_name: bytes, generation: int) -> bytes | None:
         """A key that the recorder itself chose. Sealing under any other could hand records away."""
-        self.keys(folder_name, generation)
+        if (folder_name, generation) not in self._cache:
+            self.keys(folder_name, generation)
         keys = self._cache.get((folder_name, generation))
         return keys[0] if keys else None
 

@@ -58,8 +58,8 @@ class Queries:
     ) -> Found | None:
         """One member's record, by default this node's, and whether or not it is voided."""
         record_id = self._blinder.record_id(member or self._member, statement_id)
-        sequence = self._db.value("SELECT sequence FROM records WHERE id = ?", record_id)
-        stands = self._db.value("SELECT 1 FROM standing_records WHERE id = ?", record_id)
+        sequence = self._db.value("SELECT sequence FROM record_ids WHERE id = ?", record_id)
+        stands = self._db.value("SELECT 1 FROM standing_records WHERE sequence = ?", sequence)
         if sequence is None or voided == bool(stands):
             return None
         return next(self.open([sequence]))
@@ -74,15 +74,17 @@ class Queries:
             return self._db.column(f"{sql} {order}", *bounds, limit)
         leading, *others = conditions
         also = "AND EXISTS (SELECT 1 FROM mentions WHERE term IN (?, ?) AND sequence = m.sequence) "
-        sql = (
-            "SELECT sequence FROM mentions AS m CROSS JOIN standing_records USING (sequence) "
-            f"WHERE term = ? AND m.sequence > ? AND m.sequence <= ? {also * len(others)} {order}"
-        )
         probes = [term for pair in others for term in pair]
         found = {
             sequence
+            for table in ("fresh_mentions", "settled_mentions")
             for term in set(leading)
-            for sequence in self._db.column(sql, term, *bounds, *probes, limit)
+            for sequence in self._db.column(
+                f"SELECT sequence FROM {table} AS m CROSS JOIN standing_records USING (sequence) "
+                f"WHERE term = ? AND m.sequence > ? AND m.sequence <= ? "
+                f"{also * len(others)} {order}",
+                *(term, *bounds, *probes, limit),
+            )
         }
         return sorted(found, reverse=not wanted.ascending)[:limit]
 
@@ -167,5 +169,7 @@ def _standing_in(folders: Iterable[Folder] | None) -> tuple[str, list[str]]:
     """The FROM and WHERE of a query over the folders' records, or over all."""
     if folders is None:
         return "FROM standing_records AS r WHERE true", []
-    source = "FROM entries CROSS JOIN standing_records AS r USING (position)"
-    return f"{source} WHERE entries.folder {AMONG}", [json_array(folder.id for folder in folders)]
+    filed = f"SELECT position FROM filed WHERE folder {AMONG}"
+    return f"FROM standing_records AS r WHERE position IN ({filed})", [
+        json_array(folder.id for folder in folders)
+    ]

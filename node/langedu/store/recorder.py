@@ -6,26 +6,21 @@ Every method here runs inside its caller's transaction.
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from uuid import UUID
 
-from msgspec import UNSET
-
-from langedu.errors import InvalidError, TooLargeError
+from langedu.errors import InvalidError
 from langedu.ledger.encoding import encode
 from langedu.ledger.entries import Kind, author_of, label_of, new_folder
 from langedu.ledger.sealing import new_key, publish, seal_envelope, seal_record
 from langedu.records.catalogue import Item
-from langedu.records.facts import Facts, facts_of
 from langedu.records.parsing import load_statement
-from langedu.records.statements import Agent, Statement, Version
-from langedu.records.storing import format_time, parse_time, same_statement, stamp
+from langedu.records.statements import Statement
+from langedu.records.storing import parse_time, same_statement, stamp
 from langedu.store.catalogue import item_in
+from langedu.store.drafts import Draft, Profile, check_size
 from langedu.store.folders import Folder
-from langedu.store.index import Indexed, Stamped
+from langedu.store.index import Indexed
 from langedu.store.keyring import Keyring
 from langedu.store.store import Store
-
-_SEALING_BYTES = 256
 
 
 class Outcome(Enum):
@@ -48,57 +43,33 @@ class Lifted:
 class Recorder:
     def __init__(self, store: Store, entry_bytes: int) -> None:
         self._store = store
-        self._plaintext_bytes = entry_bytes - _SEALING_BYTES
+        self._entry_bytes = entry_bytes
 
-    def sort_out(self, statements: Sequence[Statement]) -> list[Outcome]:
-        """What storing each statement would come to. Nothing is written."""
+    def sort_out(self, drafts: Sequence[Draft]) -> list[Outcome]:
+        """What storing each would come to. Nothing is written."""
         store = self._store
-        ids = [
-            None if each.id is UNSET else store.blinder.record_id(store.member, UUID(each.id).bytes)
-            for each in statements
-        ]
-        given = [each for each in ids if each is not None]
-        known, erased = store.index.locate(given), store.index.erased_among(given)
-        outcomes = []
-        for record_id, statement in zip(ids, statements, strict=True):
-            if record_id in known:
-                kept = store.keyring.open(store.entries.body(known[record_id].position))
-                same = same_statement(load_statement(kept), statement)
-                outcomes.append(Outcome.REPEATED if same else Outcome.CONFLICTING)
-            else:
-                outcomes.append(Outcome.ERASED if record_id in erased else Outcome.STORED)
-        return outcomes
+        ids = [draft.profile.id for draft in drafts]
+        outcomes = dict.fromkeys(store.index.erased_among(ids), Outcome.ERASED)
+        if known := store.index.locate(ids):
+            for draft in drafts:
+                if located := known.get(draft.profile.id):
+                    kept = store.keyring.open(store.entries.body(located.position))
+                    same = same_statement(load_statement(kept), load_statement(draft.text))
+                    outcomes[draft.profile.id] = Outcome.REPEATED if same else Outcome.CONFLICTING
+        new = Outcome.STORED
+        return [outcomes.get(record_id, new) for record_id in ids]
 
-    def stamp(
-        self, statements: Sequence[Statement], authority: Agent, version: Version, now_us: int
-    ) -> list[Stamped]:
-        """Give each statement its own stored time, later than any before. Nothing is written."""
+    def record(self, drafts: Sequence[Draft], now_us: int) -> None:
+        """Store new statements. Each gets its own stored time, later than any before."""
         first = max(now_us, self._store.index.last_sequence() + 1)
-        stamped = []
-        for sequence, statement in enumerate(statements, start=first):
-            plaintext = stamp(statement, format_time(sequence), authority, version)
-            self.check_size(len(plaintext), statement.id)
-            stamped.append(self._stamped(sequence, statement, plaintext))
-        return stamped
-
-    def add(self, records: Sequence[Stamped]) -> None:
-        store = self._store
-        tail = store.outbox.tail()
-        bodies: list[bytes] = []
-        indexed: dict[int, Indexed] = {}
-        keys: dict[int, bytes] = {}
-        for sequence, record_id, statement, facts, plaintext in records:
-            folder = (facts.voids and self._folder_of_target(facts, indexed)) or self.folder_for(
-                facts.learners
+        self._add(
+            (
+                sequence,
+                stamp(d.text, sequence, has_timestamp=d.profile.timestamp is not None),
+                d.profile,
             )
-            key = keys.get(folder.id)
-            if key is None:
-                key = keys[folder.id] = self._sealing_key(folder, bodies)
-            position = tail + len(bodies)
-            indexed[record_id] = Indexed(sequence, position, record_id, folder, statement, facts)
-            bodies.append(seal_record(plaintext, folder.name, folder.generation, key))
-        store.outbox.append(bodies)
-        store.index.add(list(indexed.values()))
+            for sequence, d in enumerate(drafts, start=first)
+        )
 
     def publish(self, items: Iterable[Item]) -> int:
         """Publish the items that are new or changed, and return how many those are."""
@@ -166,37 +137,44 @@ class Recorder:
     def put_back(self, lifted: Lifted) -> None:
         """Write again, under present keys, whatever is not final or erased by now."""
         store = self._store
-        wanted: list[Stamped] = []
+        wanted = []
         for name, statement, plaintext in lifted.records:
-            record = self._stamped(parse_time(str(statement.stored)), statement, plaintext)
+            profile = store.drafter.profile(statement, store.member)
             if store.folders.ensure(name).erased:
-                store.bury([record.id])
-            elif not (store.index.locate([record.id]) or store.index.erased_among([record.id])):
-                wanted.append(record)
-        self.add(store.index.with_free_sequences(wanted))
+                store.bury([profile.id])
+            elif not (store.index.locate([profile.id]) or store.index.erased_among([profile.id])):
+                wanted.append((parse_time(str(statement.stored)), plaintext, profile))
+        sequences = store.index.free_sequences(sequence for sequence, _, _ in wanted)
+        self._add(
+            (s, text, profile) for s, (_, text, profile) in zip(sequences, wanted, strict=True)
+        )
         self.publish(lifted.items)
         for name in lifted.folders:
             if store.guards(folder := store.folders.ensure(name)):
                 self.share_keys(folder, store.keyring)
 
-    def _stamped(self, sequence: int, statement: Statement, plaintext: bytes) -> Stamped:
-        facts = facts_of(statement)
-        record_id = self._store.blinder.record_id(self._store.member, facts.id)
-        return Stamped(sequence, record_id, statement, facts, plaintext)
+    def check_size(self, size: int, name: str) -> None:
+        check_size(size, self._entry_bytes, name)
 
-    def check_size(self, size: int, name: object) -> None:
-        if size > self._plaintext_bytes:
-            raise TooLargeError(
-                f"{name} has {size:,} bytes; the limit is {self._plaintext_bytes:,}"
-            )
-
-    def _folder_of_target(self, facts: Facts, earlier: dict[int, Indexed]) -> Folder | None:
+    def _add(self, records: Iterable[tuple[int, bytes, Profile]]) -> None:
+        """Seal, append and index each (sequence, plaintext, profile)."""
         store = self._store
-        target = store.blinder.record_id(store.member, facts.target or b"")
-        if target in earlier:
-            return earlier[target].folder
-        located = store.index.locate([target]).get(target)
-        return store.folders.get(located.folder) if located else None
+        tail = store.outbox.tail()
+        bodies: list[bytes] = []
+        indexed: dict[int, Indexed] = {}
+        for sequence, plaintext, profile in records:
+            folder = self._folder_of_target(profile, indexed) if profile.voids else None
+            folder = folder or self.folder_for(profile.learners)
+            key = self._sealing_key(folder, bodies)
+            indexed[profile.id] = Indexed(sequence, tail + len(bodies), folder.id, profile)
+            bodies.append(seal_record(plaintext, folder.name, folder.generation, key))
+        store.outbox.append(bodies)
+        store.index.add(list(indexed.values()))
+
+    def _folder_of_target(self, voiding: Profile, earlier: dict[int, Indexed]) -> Folder | None:
+        store, target = self._store, voiding.target or 0
+        found = earlier.get(target) or store.index.locate([target]).get(target)
+        return store.folders.get(found.folder) if found else None
 
     def _sealing_key(self, folder: Folder, bodies: list[bytes]) -> bytes:
         """The folder's present key. A new one's envelopes go into `bodies`, before its records."""

@@ -12,6 +12,7 @@ from langedu.store.blinding import Blinder
 from langedu.store.blocks import Blocks, ContractState
 from langedu.store.catalogue import Catalogue
 from langedu.store.database import Database
+from langedu.store.drafts import Drafter
 from langedu.store.entries import Entries
 from langedu.store.folders import Folder, Folders
 from langedu.store.index import Index
@@ -37,14 +38,15 @@ class Store:
         self.member = member = keys.member
         self.own_keys = [bytes(key.public_key) for key in private_keys]
         self.db = db = Database(path, read_only=read_only)
-        self.blinder = blinder = Blinder(keys.index_key, db.cache())
+        self.blinder = blinder = Blinder(keys.index_key)
+        self.drafter = Drafter(blinder, member)
         self.blocks = Blocks(db)
         self.contracts = ContractState(db, self.blocks)
         self.folders = folders = Folders(db, member, self.own_keys)
         self.entries = entries = Entries(db, folders)
         self.keyring = Keyring(folders, entries, private_keys, db.cache())
         self.learners = Learners(db, blinder, folders, member)
-        self.index = Index(db, blinder, entries, self.keyring)
+        self.index = Index(db, self.drafter, entries, self.keyring, member)
         self.catalogue = Catalogue(db, blinder, entries, member)
         self.outbox = Outbox(db, self.blocks, entries, member)
         self.belongings = Belongings(db, blinder, derive(keys.index_key, "belongings"))

@@ -26,7 +26,14 @@ CREATE TABLE entries (
     folder INTEGER,
     body INTEGER
 ) STRICT;
-CREATE INDEX entries_by_folder ON entries (folder) WHERE folder IS NOT NULL;
+
+CREATE TABLE fresh_filed (
+    folder INTEGER NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (folder, position)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE settled_filed (
+    folder INTEGER NOT NULL, position INTEGER NOT NULL, PRIMARY KEY (folder, position)
+) STRICT, WITHOUT ROWID;
+CREATE VIEW filed AS SELECT * FROM fresh_filed UNION ALL SELECT * FROM settled_filed;
 
 -- Only ever appended to and overwritten in place. When SQLite moves a row between pages it can leave
 -- a copy behind that secure_delete never clears; rows that never move have no copies.

@@ -4,7 +4,7 @@
 CREATE TABLE records (
     sequence INTEGER PRIMARY KEY,
     position INTEGER NOT NULL UNIQUE,
-    id INTEGER NOT NULL UNIQUE,
+    id INTEGER NOT NULL,
     folder INTEGER NOT NULL,
     timestamp INTEGER NOT NULL,
     verb INTEGER NOT NULL,
@@ -21,11 +21,22 @@ CREATE VIEW standing_records AS
 SELECT * FROM records AS r
 WHERE voids OR NOT EXISTS (SELECT 1 FROM records WHERE target = r.id AND voids);
 
-CREATE TABLE mentions (
-    term INTEGER NOT NULL,
-    sequence INTEGER NOT NULL,
-    PRIMARY KEY (term, sequence)
+-- `store/postings.py` says why these come in two parts.
+CREATE TABLE fresh_mentions (
+    term INTEGER NOT NULL, sequence INTEGER NOT NULL, PRIMARY KEY (term, sequence)
 ) STRICT, WITHOUT ROWID;
+CREATE TABLE settled_mentions (
+    term INTEGER NOT NULL, sequence INTEGER NOT NULL, PRIMARY KEY (term, sequence)
+) STRICT, WITHOUT ROWID;
+CREATE VIEW mentions AS SELECT * FROM fresh_mentions UNION ALL SELECT * FROM settled_mentions;
+
+CREATE TABLE fresh_record_ids (
+    id INTEGER NOT NULL, sequence INTEGER NOT NULL, PRIMARY KEY (id, sequence)
+) STRICT, WITHOUT ROWID;
+CREATE TABLE settled_record_ids (
+    id INTEGER NOT NULL, sequence INTEGER NOT NULL, PRIMARY KEY (id, sequence)
+) STRICT, WITHOUT ROWID;
+CREATE VIEW record_ids AS SELECT * FROM fresh_record_ids UNION ALL SELECT * FROM settled_record_ids;
 
 CREATE TABLE erased_ids (id INTEGER PRIMARY KEY) STRICT;
 CREATE TABLE unopenable (position INTEGER PRIMARY KEY) STRICT;
