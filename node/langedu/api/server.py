@@ -3,77 +3,92 @@
 import asyncio
 import logging
 import signal
-from contextlib import AsyncExitStack
-from ipaddress import ip_address
+from contextlib import AsyncExitStack, suppress
+from typing import Any
 
 from aiohttp import web
 
-from langedu.api import handlers, openapi, rpc, xapi
-from langedu.api.callers import GATE, Gate
-from langedu.api.http import MAX_BODY_BYTES, errors_as_json
-from langedu.errors import InvalidError, UnavailableError
-from langedu.network.endpoints import split_endpoint
+from langedu.api import handlers, monitoring, openapi, rpc, xapi
+from langedu.api.callers import GATE
+from langedu.api.http import (
+    BODY_LIMITS,
+    MAX_BODY_BYTES,
+    BodyLimits,
+    add_safe_headers,
+    errors_as_json,
+)
+from langedu.api.listening import endpoints_of, listening
+from langedu.api.throttling import ThrottledGate, rate_limit
+from langedu.errors import InvalidError, LangEduError, UnavailableError
+from langedu.runtime.directory import keep_directory
 from langedu.runtime.forwarding import keep_forwarding
 from langedu.runtime.home import Home
 from langedu.runtime.housekeeping import keep_house
 from langedu.runtime.node import Node
-
-SHUTDOWN_SECONDS = 3.0
+from langedu.store.files import write_durably
 
 log = logging.getLogger(__name__)
 
 
 def make_app(node: Node) -> web.Application:
-    app = web.Application(middlewares=[errors_as_json], client_max_size=MAX_BODY_BYTES)
-    app[GATE] = Gate(node)
+    config = node.config
+    app = web.Application(
+        middlewares=[errors_as_json, rate_limit(config)], client_max_size=MAX_BODY_BYTES
+    )
+    app[GATE] = ThrottledGate(node)
+    app[BODY_LIMITS] = BodyLimits(config.body_seconds, config.body_memory_mib * 2**20)
+    app.on_response_prepare.append(add_safe_headers)
     app.add_routes(handlers.ALL.routes())
-    for interface in (xapi, rpc, openapi):
+    for interface in (xapi, rpc, monitoring, openapi):
         interface.install(app, node)
     return app
 
 
 async def run(home: Home) -> None:
-    stop = asyncio.Event()
+    stop, loop = asyncio.Event(), asyncio.get_running_loop()
     for signal_number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+        loop.add_signal_handler(signal_number, stop.set)
+    loop.set_exception_handler(_log_failure)
+    home.spec()
     with home.locked():
-        while not stop.is_set():
-            await _serve(Node(home), stop)
+        home.last_words.unlink(missing_ok=True)
+        reason = "it failed, and its log says how"
+        try:
+            while not stop.is_set():
+                await _serve(home, stop)
+            reason = "it was told to stop"
+        except LangEduError as error:
+            reason = str(error)
+            raise
+        finally:
+            with suppress(UnavailableError):
+                write_durably(home.last_words, reason.encode())
     log.info("stopped")
 
 
-async def _serve(node: Node, stop: asyncio.Event) -> None:
+async def _serve(home: Home, stop: asyncio.Event) -> None:
     """Return when told to stop, or when the node's identity changes and it must start anew."""
+    endpoints = endpoints_of(home, home.config())
     async with AsyncExitStack() as stack:
+        node = Node(home)
         stack.push_async_callback(node.stop)
         await node.start()
-        runner = web.AppRunner(make_app(node), access_log=None, shutdown_timeout=SHUTDOWN_SECONDS)
-        await runner.setup()
-        stack.push_async_callback(runner.cleanup)
-        await _listen(runner, node.config.http)
-        log.info("serving %s at block %d", node.config.url, node.chain.head.height)
-        waits = (stop.wait(), node.ended.wait(), keep_house(node), keep_forwarding(node))
-        tasks = [asyncio.ensure_future(each) for each in waits]
-        for task in tasks:
-            stack.callback(task.cancel)
+        chores = (keep_house(node), keep_forwarding(node), keep_directory(node))
+        tasks = [asyncio.create_task(each) for each in (stop.wait(), node.ended.wait(), *chores)]
+        stack.push_async_callback(_cancel, tasks)
+        await stack.enter_async_context(listening(make_app(node), endpoints, node.config))
+        log.info("serving %s at block %d", " and ".join(endpoints), node.chain.head.height)
         await next(asyncio.as_completed(tasks))
+    if node.fatal:
+        raise InvalidError(node.fatal)
 
 
-async def _listen(runner: web.AppRunner, endpoint: str) -> None:
-    host, port = split_endpoint(endpoint)
-    if not _is_loopback(host):
-        raise InvalidError(f"HTTP on {host} would carry passwords in the clear: use 127.0.0.1")
-    try:
-        await web.TCPSite(runner, host, port).start()
-    except OSError as error:
-        raise UnavailableError(
-            f"cannot serve HTTP on {endpoint} ({error.strerror}); "
-            "stop the program that uses it, or choose another address"
-        ) from error
+async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
 
 
-def _is_loopback(host: str) -> bool:
-    try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+def _log_failure(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """asyncio's own report prints a callback's arguments, which may be records."""
+    log.error("a background task failed", exc_info=context.get("exception"))

@@ -11,6 +11,9 @@ if TYPE_CHECKING:
 
 HomePath = Annotated[Path, Option("--home", envvar="LANGEDU_HOME", help="The node's folder.")]
 DEFAULT_HOME = Path("~/.langedu")
+Http = Annotated[str, Option(help="Where to serve HTTP.")]
+DEFAULT_HTTP = "127.0.0.1:8700"
+Listen = Annotated[str, Option(help="Where peers connect, as host:port.")]
 
 
 def home_at(path: Path) -> "Home":

@@ -1,5 +1,6 @@
 """Why a node is not doing its part, in words for its operator."""
 
+import shutil
 from collections.abc import Iterator
 from statistics import median
 
@@ -7,9 +8,17 @@ from langedu.ledger.members import ValidatorSet
 from langedu.runtime.clock import now_ms
 from langedu.runtime.node import Node
 
+LOW_DISK_BYTES = 256 * 2**20
+
 
 def problems(node: Node) -> list[str]:
-    return [*_of_links(node), *_of_chain(node), *_of_voting(node)]
+    return [*_of_links(node), *_of_chain(node), *_of_voting(node), *_of_disk(node)]
+
+
+def reachable_validators(node: Node) -> int:
+    return len(
+        (node.peers.connected | {node.member}).intersection(node.chain.roster.validators.ids)
+    )
 
 
 def outlook(validator_count: int) -> str:
@@ -25,11 +34,12 @@ def outlook(validator_count: int) -> str:
 def _of_links(node: Node) -> Iterator[str]:
     chain, validators = node.chain, node.chain.roster.validators
     if not node.is_member:
-        yield "the chain, as far as this node has it, does not name this node's key as a member's"
-    reachable = (node.peers.connected | {node.member}).intersection(validators.ids)
-    if len(reachable) < validators.quorum:
-        needed = validators.quorum
-        yield f"{len(reachable)} of {len(validators)} validators reachable, {needed} needed"
+        yield (
+            "the chain, as far as this node has it, does not name this node's key as a member's: "
+            "have the validators voted on its member.toml?"
+        )
+    if (reachable := reachable_validators(node)) < validators.quorum:
+        yield f"{reachable} of {len(validators)} validators reachable, {validators.quorum} needed"
     for member, reason in node.peers.transport.refusals.items():
         yield f"no link with {chain.members.names.get(member, member)}: {reason}"
     offsets = node.clock_offsets_ms.values()
@@ -59,3 +69,8 @@ def _of_voting(node: Node) -> Iterator[str]:
         yield f"the vote log was {node.vote_log.lost}: not signing until that is safe"
     if evidence := node.vote_log.evidence_count():
         yield f"a validator signed twice; the vote log keeps {evidence} proof(s) of it"
+
+
+def _of_disk(node: Node) -> Iterator[str]:
+    if (free := shutil.disk_usage(node.home.path).free) < LOW_DISK_BYTES:
+        yield f"the disk has {free // 2**20} MiB free; a full disk stops recording and voting"

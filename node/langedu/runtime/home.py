@@ -36,6 +36,8 @@ class Config(_File, frozen=True, kw_only=True):
     """node.toml. LANGEDU_NODE_ and a setting's name in capitals overrides that setting."""
 
     http: Annotated[str, Meta(pattern=ENDPOINT, min_length=1)] = "127.0.0.1:8700"
+    """Plain HTTP, which the operator's commands use. On loopback, unless `behind_proxy`."""
+    https: _Endpoint = ""
     listen: _Endpoint = ""
     """Where peers connect. Empty for a node that only dials out."""
     light: bool = False
@@ -58,15 +60,15 @@ class Config(_File, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.light and self.listen:
             raise ValueError("a light node only dials out, so it cannot listen for peers")
-        if bool(self.tls_certificate) != bool(self.tls_key):
-            raise ValueError("tls_certificate and tls_key go together")
+        if not bool(self.https) == bool(self.tls_certificate) == bool(self.tls_key):
+            raise ValueError("https, tls_certificate and tls_key go together")
 
     @property
     def url(self) -> str:
         """How this machine reaches the node."""
         host, _, port = self.http.rpartition(":")
         host = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}.get(host, host)
-        return f"{'https' if self.tls_certificate else 'http'}://{host}:{port}"
+        return f"http://{host}:{port}"
 
 
 class KnownMember(Founder, frozen=True, kw_only=True):
@@ -113,6 +115,10 @@ def new_secret() -> str:
     return secrets.token_hex(SECRET_BYTES)
 
 
+def new_login() -> Login:
+    return Login(username="operator", password=secrets.token_hex(16))
+
+
 @dataclass(frozen=True)
 class Home:
     path: Path
@@ -150,6 +156,19 @@ class Home:
     def network_file(self) -> Path:
         return self.path / "network.toml"
 
+    @property
+    def operator_file(self) -> Path:
+        return self.path / "operator.toml"
+
+    @property
+    def lock_file(self) -> Path:
+        return self.path / "lock"
+
+    @property
+    def last_words(self) -> Path:
+        """Why the node last stopped."""
+        return self.path / "stopped.txt"
+
     def member(self) -> Founder:
         return self._read(self.member_file.name, Founder)
 
@@ -163,20 +182,22 @@ class Home:
         try:
             return msgspec.convert(written | overrides, Config, strict=False)
         except msgspec.ValidationError as error:
-            variables = "".join(f", with {_OVERRIDE}{name.upper()}," for name in overrides)
+            variables = "".join(f" with {_OVERRIDE}{name.upper()}" for name in overrides)
             raise InvalidError(f"{self.config_file}{variables} is not valid: {error}") from error
 
     def known_members(self) -> list[Member]:
-        """The members as of the network file that this node joined or recovered with."""
-        if not self.network_file.exists():
-            return []
-        return [each.member(each.id) for each in read_toml(self.network_file, NetworkFile).members]
+        """The latest members that this node has heard of, which its chain may not reach yet."""
+        network = self.network()
+        return [each.member(each.id) for each in network.members] if network else []
+
+    def network(self) -> NetworkFile | None:
+        return read_toml(self.network_file, NetworkFile) if self.network_file.exists() else None
 
     def keys(self) -> KeyFile:
         return self._read(self.key_file.name, KeyFile)
 
     def operator(self) -> Login:
-        return self._read("operator.toml", Login)
+        return self._read(self.operator_file.name, Login)
 
     def spec(self) -> ChainSpec:
         if self.key_file.exists() and not self.spec_file.exists():
@@ -187,7 +208,7 @@ class Home:
         name = {
             Config: self.config_file.name,
             KeyFile: self.key_file.name,
-            Login: "operator.toml",
+            Login: self.operator_file.name,
             Founder: self.member_file.name,
             ChainSpec: self.spec_file.name,
             NetworkFile: self.network_file.name,
@@ -196,7 +217,8 @@ class Home:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        lock = FileLock(self.path / "lock", timeout=0, mode=0o600)
+        # It waits a little, because `is_running` holds the lock for a moment.
+        lock = FileLock(self.lock_file, timeout=0.5, mode=0o600)
         try:
             lock.acquire()
         except Timeout as error:
@@ -205,6 +227,20 @@ class Home:
             yield
         finally:
             lock.release()
+
+    def is_running(self) -> bool:
+        try:
+            with FileLock(self.lock_file, timeout=0.05, poll_interval=0.01, mode=0o600):
+                return False
+        except Timeout:
+            return True
+
+    def why_stopped(self) -> str:
+        if self.last_words.exists():
+            return self.last_words.read_text()
+        if self.database.exists():
+            return "it was killed, lost power or has just been restored; run `langedu-node run`"
+        return "it has never been started; run `langedu-node run`"
 
     def _read(self, name: str, kind: type[T]) -> T:
         if not (self.path / name).exists():
