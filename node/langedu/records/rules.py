@@ -22,6 +22,7 @@ from langedu.records.formats import (
     Format,
 )
 from langedu.records.statements import (
+    COMPONENT_LISTS,
     VOIDED,
     Agent,
     Attachment,
@@ -39,9 +40,8 @@ from langedu.records.times import parse_time
 _VERSION_1 = Format("1.0 or 1.0.x", r"1\.0(?:\.\d+(?:-[\w.-]+)?)?", repeats=True)
 _VERSION_2 = Format("1.0.x or 2.0.x", r"[12]\.0(?:\.\d+(?:-[\w.-]+)?)?", repeats=True)
 _ONE_IDENTIFIER = "needs exactly one of mbox, mbox_sha1sum, openid and account"
-_COMPONENT_LISTS = ("choices", "scale", "source", "target", "steps")
-_components_of = attrgetter(*_COMPONENT_LISTS)
-_NO_COMPONENTS = (UNSET,) * len(_COMPONENT_LISTS)
+_components_of = attrgetter(*COMPONENT_LISTS)
+_NO_COMPONENTS = (UNSET,) * len(COMPONENT_LISTS)
 
 _OBJECT_FIELDS = {
     "Activity": {"id", "definition"},
@@ -191,7 +191,7 @@ def _check_definition(definition: Definition) -> None:
         return
     if definition.interaction_type is UNSET:
         raise FieldError("definition.interactionType", "is needed for an interaction activity")
-    for name, components in zip(_COMPONENT_LISTS, lists, strict=True):
+    for name, components in zip(COMPONENT_LISTS, lists, strict=True):
         if components:
             if len({component.id for component in components}) != len(components):
                 raise FieldError(f"definition.{name}", "two components have the same id")

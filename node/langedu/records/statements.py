@@ -12,6 +12,7 @@ from typing import Any, Literal
 from msgspec import UNSET, Struct, UnsetType, field
 
 VOIDED = "http://adlnet.gov/expapi/verbs/voided"
+COMPONENT_LISTS = ("choices", "scale", "source", "target", "steps")
 
 LanguageMap = dict[str, str]
 Extensions = dict[str, Any]
