@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 AbiEntry = dict[str, Any]
@@ -39,3 +40,8 @@ MEMBERSHIP = Artifact("Membership", (0x1ED1).to_bytes(20))
 CONSENT = Artifact("Consent", (0x1ED2).to_bytes(20))
 CREDENTIALS = Artifact("Credentials", (0x1ED3).to_bytes(20))
 SYSTEM_CONTRACTS = (MEMBERSHIP, CONSENT, CREDENTIALS)
+
+
+def solidity_sources() -> Path:
+    """The installed copy of contracts/src, for contract authors to import from."""
+    return Path(str(files("langedu_solidity") / "System.sol")).parent

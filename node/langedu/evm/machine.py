@@ -63,10 +63,15 @@ class Machine:
             raise InvalidError(f"the transaction is not for chain {self._spec.chain_id}")
         if transaction.value:
             raise InvalidError("this chain has no currency: send a value of zero")
-        self._check_size(transaction.raw)
+        self.check_size(transaction.raw)
         if transaction.gas > self._block_gas:
             raise TooLargeError(f"a transaction's gas limit is at most {self._block_gas}")
         _gas_left(transaction.gas, transaction.to, transaction.data, transaction.access_list)
+
+    def check_size(self, content: bytes) -> None:
+        limit = self._spec.limits.transaction_bytes
+        if len(content) > limit:
+            raise TooLargeError(f"a transaction is at most {limit} bytes")
 
     def execute(
         self, root: bytes, moment: Moment, transactions: Sequence[Transaction]
@@ -132,7 +137,13 @@ class Machine:
         return read
 
     def estimate_gas(
-        self, root: bytes, moment: Moment, sender: bytes, to: bytes | None, data: bytes
+        self,
+        root: bytes,
+        moment: Moment,
+        sender: bytes,
+        to: bytes | None,
+        data: bytes,
+        access_list: AccessList = (),
     ) -> int:
         """A gas limit that suffices, with room to spare because gas is free."""
         outcome = self._try(root, moment, sender, to, data, None)
@@ -141,7 +152,11 @@ class Machine:
         if estimate >= self._block_gas:
             return self._block_gas
         suffices = self._try(root, moment, sender, to, data, estimate).failure is None
-        return estimate if suffices else self._block_gas
+        return (
+            min(estimate + _access_gas(access_list), self._block_gas)
+            if suffices
+            else self._block_gas
+        )
 
     def nonce(self, root: bytes, account: bytes) -> int:
         return self._world(root, _GENESIS).nonce(account)
@@ -157,11 +172,6 @@ class Machine:
 
     def _world(self, root: bytes, moment: Moment) -> World:
         return World(self._spec, self._storage, root, moment)
-
-    def _check_size(self, content: bytes) -> None:
-        limit = self._spec.limits.transaction_bytes
-        if len(content) > limit:
-            raise TooLargeError(f"a transaction is at most {limit} bytes")
 
     def _is_next(self, world: World, transaction: Transaction) -> bool:
         self.check(transaction)
@@ -179,7 +189,7 @@ class Machine:
         data: bytes,
         gas: int | None,
     ) -> Outcome:
-        self._check_size(data)
+        self.check_size(data)
         limit = self._block_gas if gas is None else min(gas, self._block_gas)
         return self._world(root, moment).run(sender, to, data, _gas_left(limit, to, data))
 
@@ -216,8 +226,11 @@ def _apply(world: World, transaction: Transaction, room: int) -> Receipt | None:
 def _intrinsic_gas(to: bytes | None, data: bytes, access_list: AccessList = ()) -> int:
     """Ethereum's charge before any code runs (EIP-2, EIP-2028 and EIP-2930)."""
     data_gas = 16 * len(data) - 12 * data.count(0)
-    access_gas = sum(2_400 + 1_900 * len(slots) for _, slots in access_list)
-    return (53_000 if to is None else 21_000) + data_gas + access_gas
+    return (53_000 if to is None else 21_000) + data_gas + _access_gas(access_list)
+
+
+def _access_gas(access_list: AccessList) -> int:
+    return sum(2_400 + 1_900 * len(slots) for _, slots in access_list)
 
 
 def _gas_left(gas: int, to: bytes | None, data: bytes, access_list: AccessList = ()) -> int:

@@ -24,6 +24,8 @@ class RevertedError(InvalidError):
     def __init__(self, data: bytes, message: str | None = None) -> None:
         super().__init__(data, message)
         self.data = data
+        self.halted = bool(message)
+        """Whether the EVM stopped the code, as for want of gas, before it could revert."""
         self.name, explanation = _explain(data)
         self._message = message or explanation
 

@@ -1,0 +1,69 @@
+"""The process that runs calls and estimates: one line of JSON in, one out, until the node goes.
+
+State nodes never change, so each is read by itself and no read transaction stays open.
+"""
+
+import sys
+from pathlib import Path
+
+import msgspec
+
+from langedu.errors import LangEduError
+from langedu.evm.machine import Machine, Moment, RevertedError
+from langedu.evm.transactions import AccessList
+from langedu.ledger.spec import ChainSpec
+from langedu.store.blocks import Blocks, ContractState
+from langedu.store.database import Database
+
+
+class Setup(msgspec.Struct):
+    database: str
+    spec: ChainSpec
+
+
+class Job(msgspec.Struct):
+    root: bytes
+    moment: Moment
+    sender: bytes
+    to: bytes | None
+    data: bytes
+    gas: int | None
+    access_list: AccessList
+    estimate: bool
+
+
+class Result(msgspec.Struct):
+    output: bytes = b""
+    gas: int = 0
+    reverted: bool = False
+    refusal: str | None = None
+    """Why the call did not run to its end, other than by reverting."""
+
+
+def line(message: Setup | Job | Result) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def perform(machine: Machine, job: Job) -> Result:
+    message = (job.root, job.moment, job.sender, job.to, job.data)
+    try:
+        if job.estimate:
+            return Result(gas=machine.estimate_gas(*message, job.access_list))
+        return Result(machine.call(*message, job.gas))
+    except LangEduError as error:
+        if isinstance(error, RevertedError) and not error.halted:
+            return Result(error.data, reverted=True)
+        return Result(refusal=str(error))
+
+
+def main() -> None:
+    setup = msgspec.json.decode(sys.stdin.buffer.readline(), type=Setup)
+    db = Database(Path(setup.database), read_only=True)
+    machine = Machine(setup.spec, ContractState(db, Blocks(db)))
+    for request in sys.stdin.buffer:
+        sys.stdout.buffer.write(line(perform(machine, msgspec.json.decode(request, type=Job))))
+        sys.stdout.buffer.flush()
+
+
+if __name__ == "__main__":
+    main()
