@@ -8,7 +8,7 @@ from langedu.records.statements import Account, Agent
 from tests.records.samples import SCHOOL
 
 SHORT = ["510", "Unit:1", "level:Beginner", "C_course-v1:X+1", "a/b|c %20?", "第一课"]
-GLOBAL = ["https://example.org/a?b|c", "course-v1:X+1+2", "uuid://7d4f", "urn:isbn:1"]
+GLOBAL = ["https://example.org/a?b|c", "a://b/c|d", "course-v1:X+1+2", "uuid://7d4f", "urn:isbn:1"]
 
 
 @pytest.mark.parametrize("name", SHORT)
@@ -42,6 +42,12 @@ def test_no_two_identifiers_share_a_key():
         Agent(openid="sha1:" + "a" * 40),
     ]
     assert len(set(map(agent_key, agents))) == len(agents)
+
+
+def test_a_row_of_units_is_no_resource(tmp_path):
+    (path := tmp_path / "resources.csv").write_text("id,title,duration\n-,,s\n510,Verbs,60\n")
+    units, resource = read_catalogue(path, None, SCHOOL)
+    assert (units.line, units.field, resource.title) == (2, "resource", "Verbs")
 
 
 def test_a_catalogue_is_read_and_travels(tmp_path):

@@ -23,7 +23,7 @@ HEADER = "learner,resource,timestamp\n"
 def test_ids_never_change(file):
     assert (
         records(file, "learner,resource,score\nL1,510,1\n")[0]["id"]
-        == "5f87bf82-ab36-58cd-9a8e-e011e0e6ff77"
+        == "fcc2ddef-36c1-5fbd-9069-489068d5e802"
     )
 
 

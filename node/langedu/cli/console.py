@@ -3,12 +3,14 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
+import os
 import re
 import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any, TypeVar
 
 import msgspec
 import typer
@@ -56,6 +58,37 @@ def connect() -> "Client":
     from langedu.sdk.client import Client
 
     return Client()
+
+
+def other_login() -> tuple[str, str]:
+    """For another Learning Record Store. Never an argument, which every local user can see."""
+    username, password = (os.environ.get(f"LANGEDU_LRS_{n}") for n in ("USERNAME", "PASSWORD"))
+    if None in (username, password) and not sys.stdin.isatty():
+        raise InvalidError("set LANGEDU_LRS_USERNAME and LANGEDU_LRS_PASSWORD to the other store's")
+    if username is None:
+        username = typer.prompt("Username at the other store", err=True)
+    if password is None:
+        password = typer.prompt("Its password", hide_input=True, err=True)
+    return str(username), str(password)
+
+
+@contextmanager
+def private_file(path: Path) -> Iterator[IO[bytes]]:
+    """A file that only its owner can read, and that appears whole or not at all."""
+    import tempfile
+
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise InvalidError(f"cannot write {path}: name a plain file, in a folder that exists")
+    path = path.resolve()
+    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".langedu-")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(descriptor)
+        Path(draft).replace(path)
+    finally:
+        Path(draft).unlink(missing_ok=True)
 
 
 def show(as_json: bool, result: object, lines: Iterable[str] | str) -> None:

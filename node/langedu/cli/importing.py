@@ -1,8 +1,11 @@
 """`langedu import` and `langedu catalogue`."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from enum import StrEnum
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,16 +13,29 @@ import msgspec
 import typer
 from typer import Argument, Option
 
-from langedu.cli.console import Json, Yes, command, confirm, connect, group, note, show, working
+from langedu.cli.console import (
+    Json,
+    Yes,
+    command,
+    confirm,
+    connect,
+    group,
+    note,
+    other_login,
+    private_file,
+    show,
+    working,
+)
 from langedu.cli.family import receipt_lines
 from langedu.errors import InvalidError
 
 if TYPE_CHECKING:
-    from langedu.records.importing import Notice, Rejected
+    from langedu.records.importing import ImportOptions, Notice, Rejected
     from langedu.sdk.client import Client
     from langedu.sdk.uploading import Upload
 
 REJECTS_SHOWN = 20
+_REJECTS_START = b'{"file":'
 
 Source = Annotated[str, Option(help="Keeps this system's short names apart from another's.")]
 Encoding = Annotated[str | None, Option(help="Such as cp1252, if the detected one is wrong.")]
@@ -42,7 +58,9 @@ app.add_typer(catalogue, name="catalogue")
 
 @command(app, "langedu import marks.csv statements.jsonl.gz", "import")
 def import_records(
-    files: Annotated[list[Path], Argument(metavar="FILE...", help="Tables, xAPI and more.")],
+    files: Annotated[
+        list[str], Argument(metavar="FILE...", help="Tables, xAPI and more, or another LRS's URL.")
+    ],
     source: Source = "",
     column: Annotated[
         list[str] | None, Option(metavar="FIELD=HEADER", help="Name a column.")
@@ -57,15 +75,24 @@ def import_records(
     keep_ip_addresses: Annotated[
         bool, Option("--keep-ip-addresses", help="Do not drop them.")
     ] = False,
+    restart: Annotated[bool, Option("--restart", help="Read a URL from its start.")] = False,
+    allow_http: Annotated[bool, Option("--allow-http", help="Trust the way to a URL.")] = False,
     dry_run: DryRun = False,
     rejects: Rejects = None,
     as_json: Json = False,
 ) -> None:
-    """Store learning records from files. Importing a file again adds nothing."""
+    """Store learning records from files, or from another LRS. Importing again adds nothing.
+
+    The login for a URL comes from LANGEDU_LRS_USERNAME and LANGEDU_LRS_PASSWORD, or is asked for.
+    """
     from langedu.records.importing import DateOrder, ImportOptions, read_records
 
     if any("=" not in each for each in column or ()):
         raise InvalidError('write --column as FIELD=HEADER, such as --column "learner=Student ID"')
+    url = next((each for each in files if each.lower().startswith(("http://", "https://"))), None)
+    if url and len(files) > 1:
+        raise InvalidError("import a URL by itself, since its login is for no other")
+    _check_files([] if url else list(map(Path, files)), rejects)
     client = connect()
     options = ImportOptions(
         client.namespace(source),
@@ -79,9 +106,54 @@ def import_records(
         new_ids=new_ids,
         keep_ip_addresses=keep_ip_addresses,
     )
+    if url:
+        _import_store(url, client, options, dry_run, rejects, as_json, restart, allow_http)
+        return
+    failed = []
     with uploading(client, dry_run, rejects, as_json) as upload_of:
-        for path in files:
-            upload_of(path).records(read_records(path, options), new_ids=new_ids)
+        for path in map(Path, files):
+            try:
+                upload_of(path).records(read_records(path, options), new_ids=new_ids)
+            except InvalidError as error:
+                if len(files) == 1:
+                    raise
+                note(f"error: {error}")
+                failed.append(str(path))
+            if (namespace := client.namespace(source)) != options.namespace:
+                note(f"This node takes over the short names it had on chain {namespace.chain_id}.")
+                options = replace(options, namespace=namespace)
+    if failed:
+        raise InvalidError(f"not imported, for the reasons above: {', '.join(failed)}")
+
+
+def _import_store(
+    url: str,
+    client: "Client",
+    options: "ImportOptions",
+    dry_run: bool,
+    rejects: Path | None,
+    as_json: bool,
+    restart: bool,
+    allow_http: bool,
+) -> None:
+    from langedu.sdk.pulling import OtherStore, pull
+
+    ca_file = os.environ.get("LANGEDU_LRS_CA_FILE")
+    with (
+        OtherStore(url, *other_login(), ca_file=ca_file, allow_http=allow_http) as store,
+        uploading(client, dry_run, rejects, as_json) as upload_of,
+    ):
+        pull(store, client, upload_of(store.url), options, restart=restart)
+
+
+def _check_files(paths: Sequence[Path], rejects: Path | None) -> None:
+    """A slip of the keyboard should show before anything is stored, and overwrite nothing."""
+    if missing := [str(path) for path in paths if not path.is_file()]:
+        raise InvalidError(f"{', '.join(missing)}: no such file (a folder or a pipe will not do)")
+    if rejects and rejects.is_file():
+        with rejects.open("rb") as file:
+            if file.read(len(_REJECTS_START)) not in (b"", _REJECTS_START):
+                raise InvalidError(f"--rejects would overwrite {rejects}: choose another name")
 
 
 @command(catalogue, "langedu catalogue import resources.csv --graph graph.csv", "import")
@@ -97,12 +169,14 @@ def import_catalogue(
     """Publish resources and their graph to every member. They must hold nothing personal."""
     from langedu.records.importing import read_catalogue
 
+    _check_files([resources, graph] if graph else [resources], rejects)
     client = connect()
     namespace = client.namespace(source)
+    links = read_catalogue(None, graph, namespace, encoding)
+    first_link = list(islice(links, 1))  # so that a graph in doubt shows before any publishing
     with uploading(client, dry_run, rejects, as_json) as upload_of:
         upload_of(resources).catalogue(read_catalogue(resources, None, namespace, encoding))
-        if graph:
-            upload_of(graph).catalogue(read_catalogue(None, graph, namespace, encoding))
+        upload_of(graph).catalogue(chain(first_link, links))
 
 
 @command(catalogue, "langedu catalogue erase 510 511 --yes")
@@ -126,7 +200,6 @@ def uploading(
     """Yield a way to upload each named file, and then report on them all."""
     from langedu.records.importing import Notice
     from langedu.sdk.uploading import Upload
-    from langedu.store.files import open_private
 
     name, shown = "", 0
 
@@ -151,7 +224,7 @@ def uploading(
         return upload
 
     with ExitStack() as stack:
-        rejected_rows = rejects and stack.enter_context(open_private(rejects))
+        rejected_rows = rejects and stack.enter_context(private_file(rejects))
         progress = stack.enter_context(working("Importing"))
         upload = Upload(client, tell, lambda t: progress(f"{t.stored:,} stored"), dry_run=dry_run)
         try:

@@ -15,28 +15,25 @@ UNDATED = "1970-01-01T00:00:00Z"
 _GLOBAL = re.compile(
     r"[a-z][a-z0-9+.-]*://|(?:urn|mailto|tag|doi|did|uuid|[a-z-]+-v\d)\:", re.IGNORECASE
 )
-_LOCAL = re.compile(r"langedu://[^/]*/(?P<source>[^/|]*)(?:/(?P<name>[^/|]*)$|\||$)")
+_LOCAL = re.compile(r"langedu://[^/ ]*/(?P<source>[^/ ]*)(?:/(?P<name>[^/ ]*)$| |$)")
 _EMAIL = re.compile(r"[^\s@:/]+@[^\s@:/.]+(?:\.[^\s@:/.]+)+")
 _KEY_PREFIXES = ("mailto:", "sha1:", "openid:")
 
 
 def agent_key(agent: Identity) -> str | None:
-    """One string for each identifier, and never the same for two. None for an anonymous group."""
+    """One string for each identifier, and never the same for two. None for an anonymous group.
+
+    No IRI holds a space, so the first one ends an account's home page and marks the key as one.
+    """
     if agent.account:
-        return f"{_escape(agent.account.home_page)}|{agent.account.name}"
+        return f"{agent.account.home_page} {agent.account.name}"
     if agent.mbox:
-        return _escape(agent.mbox)
+        return agent.mbox
     if agent.mbox_sha1sum:
         return f"sha1:{agent.mbox_sha1sum.lower()}"
     if agent.openid:
-        prefix = "openid:" if agent.openid.startswith(_KEY_PREFIXES) else ""
-        return prefix + _escape(agent.openid)
+        return ("openid:" if agent.openid.startswith(_KEY_PREFIXES) else "") + agent.openid
     return None
-
-
-def _escape(iri: str) -> str:
-    """Leave no `|`, so that a key's first one always ends an account's home page."""
-    return iri.replace("\\", "\\\\").replace("|", "\\!")
 
 
 def is_global(name: str) -> bool:
@@ -57,6 +54,12 @@ class Namespace:
         host = quote(f"{self.member}.{self.chain_id}", safe="")
         return f"langedu://{host}/{quote(self.source, safe='')}"
 
+    def chain_of_namesake(self, iri: str) -> int | None:
+        """The chain of a short name's IRI, if its member is called as this one is."""
+        member = re.escape(quote(self.member, safe=""))
+        found = re.match(rf"langedu://{member}\.([1-9][0-9]{{0,17}})/", iri)
+        return int(found[1]) if found else None
+
     def agent(self, name: str) -> Agent:
         if MBOX.matches(name):
             return Agent(mbox=name)
@@ -72,9 +75,8 @@ class Namespace:
 
 def short_name(key_or_iri: str) -> str:
     """What the user wrote, from an agent's key or a resource's IRI."""
-    home_page, bar, name = key_or_iri.partition("|")
-    # An account's home page has no query, where tools leave `|` unescaped in an activity's IRI.
-    if bar and "?" not in home_page:
+    _, is_account, name = key_or_iri.partition(" ")
+    if is_account:
         return name
     local = _LOCAL.match(key_or_iri)
     if local and local["name"]:

@@ -11,51 +11,63 @@ import msgspec
 from langedu.errors import STATUSES, InvalidError, LangEduError, UnavailableError
 from langedu.records.names import Namespace
 from langedu.sdk import models
-from langedu.sdk.operation import Operation, Request
+from langedu.sdk.addresses import checked_url, connection_settings, without_ending
+from langedu.sdk.operation import Operation, Problem, Request
 from langedu.sdk.operations import Operations
 
 _TIMEOUT = httpx.Timeout(900, connect=10)
 _POLL_SECONDS = 0.05
 
 
-class _Problem(msgspec.Struct):
-    error: str
-
-
 class _Session(Operations):
     def __init__(
-        self, url: str | None = None, username: str | None = None, password: str | None = None
+        self,
+        url: str | None = None,
+        username: str | None = None,
+        password: str | None = None,
+        *,
+        ca_file: str | os.PathLike[str] | None = None,
+        allow_http: bool | None = None,
     ) -> None:
-        """What is not given is read from LANGEDU_URL, LANGEDU_USERNAME and LANGEDU_PASSWORD."""
-        self.url = (url or _from_environment("LANGEDU_URL")).rstrip("/")
-        if not self.url.startswith(("http://", "https://")):
-            raise InvalidError(
-                f"the node's URL must start with http:// or https://, not {self.url!r}"
-            )
+        """What is not given is read from the environment: `ca_file` from LANGEDU_CA_FILE, etc."""
+        if allow_http is None:
+            allow_http = os.environ.get("LANGEDU_ALLOW_HTTP") == "1"
+        checked = checked_url(
+            url or _from_environment("LANGEDU_URL"),
+            allow_http=allow_http,
+            or_else=", or set LANGEDU_ALLOW_HTTP=1 if the network between is private",
+        )
+        # Learning tools are given the xAPI endpoint, so that is the address people have at hand.
+        self.url = without_ending(checked, "/xapi")
         self.auth = (
             username or _from_environment("LANGEDU_USERNAME"),
             password or _from_environment("LANGEDU_PASSWORD"),
         )
+        self._ca_file = os.fspath(ca_file or os.environ.get("LANGEDU_CA_FILE", ""))
+        self._allow_http = allow_http
         self._open(
             base_url=self.url,
             auth=self.auth,
             timeout=_TIMEOUT,
             headers={"Content-Type": "application/json", "X-Experience-API-Version": "1.0.3"},
-            # Children's records should not pass through a proxy that was set up for something else.
-            mounts={"http://": None},
+            **connection_settings(checked, self._ca_file),
         )
 
     def environment(self) -> dict[str, str]:
         """The variables that point a command at the same node."""
-        names = ("LANGEDU_URL", "LANGEDU_USERNAME", "LANGEDU_PASSWORD")
-        return dict(zip(names, (self.url, *self.auth), strict=True))
+        names = ("URL", "USERNAME", "PASSWORD", "CA_FILE", "ALLOW_HTTP")
+        values = (self.url, *self.auth, self._ca_file, "1" if self._allow_http else "")
+        return {f"LANGEDU_{n}": value for n, value in zip(names, values, strict=True) if value}
 
     def _open(self, **settings: Any) -> None:
         raise NotImplementedError
 
     def _unreachable(self, error: httpx.HTTPError) -> UnavailableError:
         reason = str(error) or type(error).__name__
-        return UnavailableError(f"no answer from {self.url} ({reason}): is the node running?")
+        advice = "is the node running?"
+        if "CERTIFICATE_VERIFY_FAILED" in reason:
+            advice = "if a private authority signed its certificate, set LANGEDU_CA_FILE"
+        return UnavailableError(f"no answer from {self.url} ({reason}): {advice}")
 
 
 class Client(_Session):
@@ -74,7 +86,8 @@ class Client(_Session):
 
     def namespace(self, source: str = "") -> Namespace:
         """Turns this node's short names for learners and resources into xAPI's."""
-        return _namespace(self.status(), source)
+        owner = self.name_owner()
+        return Namespace(owner.chain_id, owner.member, source)
 
     def wait_until_final(self, seconds: float = 60) -> models.Status:
         """Return once all that this node has acknowledged is in final blocks."""
@@ -106,7 +119,8 @@ class AsyncClient(_Session):
             raise self._unreachable(error) from error
 
     async def namespace(self, source: str = "") -> Namespace:
-        return _namespace(await self.status(), source)
+        owner = await self.name_owner()
+        return Namespace(owner.chain_id, owner.member, source)
 
     async def wait_until_final(self, seconds: float = 60) -> models.Status:
         deadline = time.monotonic() + seconds
@@ -140,19 +154,14 @@ def _answer(request: Request, response: httpx.Response) -> Any:
     try:
         if response.is_success:
             return msgspec.json.decode(response.content, type=request.answer)
-        problem = msgspec.json.decode(response.content, type=_Problem)
+        problem = msgspec.json.decode(response.content, type=Problem)
     except msgspec.DecodeError as error:
         raise InvalidError(
-            f"{response.url} answered {response.status_code}, and not as a LangEdu node does"
+            f"{response.url.netloc.decode()} answered {response.status_code}, "
+            "and not as a LangEdu node does: check LANGEDU_URL"
         ) from error
     kinds = {status: kind for kind, status in STATUSES.items()}
     raise kinds.get(response.status_code, LangEduError)(problem.error)
-
-
-def _namespace(status: models.Status, source: str) -> Namespace:
-    if status.member is None:
-        raise UnavailableError("the network has not admitted this node yet")
-    return Namespace(status.chain_id, status.member, source)
 
 
 def _is_final(status: models.Status, deadline: float) -> bool:

@@ -23,6 +23,12 @@ class Who(Flag):
     TOOL = auto()
 
 
+class Problem(msgspec.Struct):
+    """What went wrong, and what to do about it."""
+
+    error: str
+
+
 class Request(NamedTuple):
     method: str
     path: str
@@ -56,11 +62,11 @@ class Operation(Generic[P, R]):
 
     @cached_property
     def url_arguments(self) -> type[msgspec.Struct]:
-        return self._struct(lambda name: self.method == "GET" or name in self.in_path)
+        return self._struct("Url", lambda name: self.method == "GET" or name in self.in_path)
 
     @cached_property
     def body_arguments(self) -> type[msgspec.Struct]:
-        return self._struct(lambda name: self.method != "GET" and name not in self.in_path)
+        return self._struct("Body", lambda name: self.method != "GET" and name not in self.in_path)
 
     def request(self, *args: Any, **kwargs: Any) -> Request:
         bound = self._signature.bind(*args, **kwargs)
@@ -87,7 +93,7 @@ class Operation(Generic[P, R]):
         bound.__doc__ = self.__doc__
         return bound
 
-    def _struct(self, holds: Callable[[str], bool]) -> type[msgspec.Struct]:
+    def _struct(self, part: str, holds: Callable[[str], bool]) -> type[msgspec.Struct]:
         fields = [
             (
                 name,
@@ -97,7 +103,7 @@ class Operation(Generic[P, R]):
             for name, each in self._signature.parameters.items()
             if holds(name)
         ]
-        title = f"{self.name.title().replace('_', '')}Request"
+        title = f"{self.name.title().replace('_', '')}{part}"
         return msgspec.defstruct(title, fields, kw_only=True, forbid_unknown_fields=True)
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import TypeVar
 
 import msgspec
@@ -30,7 +31,7 @@ class Tally(msgspec.Struct):
 
 
 class Upload:
-    """`tell` hears of every notice and rejected row. A dry run counts valid rows as stored."""
+    """`tell` hears of every notice and rejected row. A dry run counts what it would store."""
 
     def __init__(
         self,
@@ -44,7 +45,7 @@ class Upload:
         self._client = client
         self._tell = tell
         self._progress = progress
-        self._dry_run = dry_run
+        self.dry_run = dry_run
 
     def records(self, outcomes: Iterable[Outcome], *, new_ids: bool = False) -> None:
         """Send what `read_records` yields. The node stores one chunk while the next is read."""
@@ -60,7 +61,7 @@ class Upload:
     def catalogue(self, outcomes: Iterable[Item | Rejected | Notice]) -> None:
         """Publish what `read_catalogue` yields."""
         for chunk in _chunks(self._sift(outcomes), lambda item: len(msgspec.json.encode(item))):
-            stored = len(chunk) if self._dry_run else _patiently(self._client.publish, chunk).stored
+            stored = len(chunk) if self.dry_run else _patiently(self._client.publish, chunk).stored
             self._count(Tally(stored, skipped=len(chunk) - stored), [])
 
     def _sift(self, outcomes: Iterable[T | Rejected | Skipped | Notice]) -> Iterator[T]:
@@ -74,13 +75,10 @@ class Upload:
                 yield outcome
 
     def _send(self, rows: Sequence[Row], new_ids: bool) -> tuple[Tally, list[Rejected]]:
-        if self._dry_run:
-            return Tally(stored=len(rows)), []
+        send = partial(self._client.import_statements, dry_run=self.dry_run)
         tally, rejected = Tally(), []
         while rows:
-            answer = _patiently(
-                self._client.import_statements, [msgspec.Raw(r.statement) for r in rows]
-            )
+            answer = _patiently(send, [msgspec.Raw(row.statement) for row in rows])
             tally.stored += answer.stored
             tally.skipped += answer.repeated + answer.erased
             tally.erased += answer.erased
@@ -90,8 +88,10 @@ class Upload:
                 if refusal.conflict and new_ids:
                     again.append(Row(line, with_new_id(statement)))
                 else:
-                    field, _, reason = refusal.reason.rpartition(": ")
                     hint = "; --new-ids keeps both" if refusal.conflict else ""
+                    field, _, reason = refusal.reason.partition(": ")
+                    if " " in field:
+                        field, reason = "", refusal.reason
                     rejected.append(Rejected(line, field, reason + hint, statement.decode()))
             rows, new_ids = again, False
         return tally, rejected

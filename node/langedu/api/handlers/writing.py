@@ -8,8 +8,11 @@ from langedu.errors import InvalidError
 from langedu.records.catalogue import Item
 from langedu.records.parsing import parse_statement
 from langedu.records.statements import Statement, Version
+from langedu.records.storing import same_statement
+from langedu.runtime.naming import adopt_former_names, namespace_of
 from langedu.sdk import models
 from langedu.sdk.operations import Operations
+from langedu.sdk.operations.writing import Bookmark, NameOwner
 from langedu.store.recorder import Outcome
 
 _STAMP_BYTES = 1_024
@@ -19,34 +22,47 @@ handlers = Handlers()
 
 
 @handlers.of(Operations.import_statements)
-async def import_statements(caller: Caller, statements: list[Raw]) -> models.Imported:
-    node = caller.node
+async def import_statements(
+    caller: Caller, statements: list[Raw], dry_run: bool
+) -> models.Imported:
+    node, recorder = caller.node, caller.node.chain.recorder
     valid: dict[int, Statement] = {}
-    refused, ids = [], set()
+    refused = []
     for index, raw in enumerate(statements):
         try:
-            node.chain.recorder.check_size(len(raw) + _STAMP_BYTES, "the statement")
+            recorder.check_size(len(raw) + _STAMP_BYTES, "the statement")
             # xAPI 2.0 allows all that 1.0.3 does.
-            statement = parse_statement(bytes(raw), Version.V2)
-            if statement.id and statement.id.lower() in ids:
-                raise InvalidError("id: is repeated in this request")
+            valid[index] = parse_statement(bytes(raw), Version.V2)
         except InvalidError as error:
             refused.append(models.Refusal(index, str(error)))
+    first_with: dict[object, int] = {}
+    firsts = {i: first_with.setdefault(s.id.lower() if s.id else i, i) for i, s in valid.items()}
+    distinct = [valid[index] for index in first_with.values()]
+    if dry_run:
+        results = recorder.sort_out(distinct)
+    else:
+        adopt_former_names(node, distinct)
+        # Stored as 1.0.3 stores them, which leaves their timestamps as written.
+        results = await node.writer.record(distinct, caller.authority, Version.V1, whole=False)
+    outcomes = dict(zip(first_with.values(), results, strict=True))
+    for index in valid.keys() - outcomes.keys():
+        if outcomes[firsts[index]] is not Outcome.STORED:
+            outcomes[index] = recorder.sort_out([valid[index]])[0]
+        elif same_statement(valid[firsts[index]], valid[index]):
+            outcomes[index] = Outcome.REPEATED
         else:
-            valid[index] = statement
-            ids.add(statement.id and statement.id.lower())
-    # Stored as 1.0.3 stores them, which leaves their timestamps as written.
-    outcomes = await node.writer.record(
-        list(valid.values()), caller.authority, Version.V1, whole=False
-    )
+            outcomes[index] = Outcome.CONFLICTING
     refused += [
-        models.Refusal(index, f"id: another statement has the id {statement.id}", conflict=True)
-        for (index, statement), outcome in zip(valid.items(), outcomes, strict=True)
+        models.Refusal(index, f"id: another statement has the id {valid[index].id}", conflict=True)
+        for index, outcome in outcomes.items()
         if outcome is Outcome.CONFLICTING
     ]
-    count = outcomes.count
+    count = list(outcomes.values()).count
     return models.Imported(
-        count(Outcome.STORED), count(Outcome.REPEATED), count(Outcome.ERASED), refused
+        count(Outcome.STORED),
+        count(Outcome.REPEATED),
+        count(Outcome.ERASED),
+        sorted(refused, key=lambda refusal: refusal.index),
     )
 
 
@@ -54,3 +70,21 @@ async def import_statements(caller: Caller, statements: list[Raw]) -> models.Imp
 async def publish(caller: Caller, items: list[Item]) -> models.Published:
     stored = await caller.node.writer.publish(items)
     return models.Published(stored, skipped=len(items) - stored)
+
+
+@handlers.of(Operations.name_owner)
+async def name_owner(caller: Caller) -> NameOwner:
+    namespace = namespace_of(caller.node)
+    return NameOwner(int(namespace.chain_id), namespace.member)
+
+
+@handlers.of(Operations.bookmark)
+async def bookmark(caller: Caller, key: str) -> Bookmark:
+    return Bookmark(caller.node.store.db.setting(f"bookmark {key}") or 0)
+
+
+@handlers.of(Operations.set_bookmark)
+async def set_bookmark(caller: Caller, key: str, stored_us: int) -> Bookmark:
+    db = caller.node.store.db
+    await caller.node.writer.commit(lambda: db.set_setting(f"bookmark {key}", stored_us))
+    return Bookmark(stored_us)

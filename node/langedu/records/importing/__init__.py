@@ -5,6 +5,7 @@ from langedu.records.importing.ids import with_new_id
 from langedu.records.importing.options import DateOrder, ImportOptions
 from langedu.records.importing.outcomes import Notice, Outcome, Rejected, Row, Skipped
 from langedu.records.importing.reading import read_records
+from langedu.records.importing.xapi import StatementReader
 
 __all__ = [
     "DateOrder",
@@ -14,6 +15,7 @@ __all__ = [
     "Rejected",
     "Row",
     "Skipped",
+    "StatementReader",
     "read_catalogue",
     "read_records",
     "with_new_id",

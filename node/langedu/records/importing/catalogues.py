@@ -64,7 +64,8 @@ def read_catalogue(
                 try:
                     yield convert(table, cells, namespace)
                 except FieldError as error:
-                    fault = FieldError(error.field, f"{error.reason} (in {path.name})")
+                    where = f" (in {path.name})" if len(jobs) > 1 else ""
+                    fault = FieldError(error.field, error.reason + where)
                     yield table.rejected(line, fault, cells)
 
 

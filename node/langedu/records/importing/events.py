@@ -43,7 +43,7 @@ _encode = msgspec.json.Encoder().encode
 
 def clean_name(text: str, field: str) -> str:
     """A learner's or resource's name, less what keyboards and spreadsheets do to it."""
-    if not text:
+    if text in ("", "-"):  # a dash stands for nothing, as in a row of units under the header
         raise FieldError(field, "is empty")
     if len(text) > MAX_NAME or "\n" in text or "\r" in text:
         raise FieldError(field, f"must be one line of at most {MAX_NAME} characters")

@@ -7,7 +7,6 @@ import apsw
 import msgspec
 
 from langedu.records.parsing import load_statement
-from langedu.records.statements import Statement
 from langedu.records.storing import comparable
 
 # Changing this, or what goes into a digest, would make every file import a second time.
@@ -25,15 +24,10 @@ def _name_based_uuid(name: bytes) -> str:
     return f"{x[:8]}-{x[8:12]}-5{x[13:16]}-{'89ab'[int(x[16], 16) & 3]}{x[17:20]}-{x[20:32]}"
 
 
-def new_id(statement: Statement) -> str:
-    """An id for a statement whose own is taken by another."""
-    return _name_based_uuid(digest_of([statement.id or "", comparable(statement)]))
-
-
 def with_new_id(statement: bytes) -> bytes:
     """A row's statement under the id that `--new-ids` gives it when the node holds its own."""
     loaded = load_statement(statement)
-    loaded.id = new_id(loaded)
+    loaded.id = _name_based_uuid(digest_of([loaded.id or "", comparable(loaded)]))
     return msgspec.json.encode(loaded)
 
 

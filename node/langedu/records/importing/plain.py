@@ -60,7 +60,7 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
         if learner in ("", "-"):
             return no_learner(line)
         moment = _moment(row.get("timestamp", ""), row.get("time"))
-        verb = row.get("verb") or "experienced"
+        verb = "experienced" if row.get("verb", "") in ("", "-") else row["verb"]
         return recorder.row(
             line,
             learner,

@@ -9,10 +9,11 @@ from langedu.records.importing.documents import is_json
 from langedu.records.importing.files import TextFile, read_head, reading, zip_members
 from langedu.records.importing.options import ImportOptions
 from langedu.records.importing.outcomes import Notice, Outcome
-from langedu.records.importing.tables import text_table, workbook_table
+from langedu.records.importing.tables import parquet_table, text_table, workbook_table
 
-_LAYOUTS = (moodle.LAYOUT, canvas.LAYOUT, anki.LAYOUT, plain.LAYOUT)
+_LAYOUTS = (xapi.LAYOUT, moodle.LAYOUT, canvas.LAYOUT, anki.LAYOUT, plain.LAYOUT)
 _READERS = {
+    xapi.LAYOUT.name: xapi.read_table,
     moodle.LAYOUT.name: moodle.read,
     canvas.LAYOUT.name: canvas.read,
     anki.LAYOUT.name: anki.read,
@@ -33,6 +34,8 @@ def read_records(path: Path, options: ImportOptions) -> Iterator[Outcome]:
             return
         if members:
             table = workbook_table(path, _LAYOUTS, options.columns, options.sheet)
+        elif read_head(path).startswith(b"PAR1\x15"):
+            table = parquet_table(path, _LAYOUTS, options.columns)
         else:
             text = TextFile(path, options.encoding)
             if not options.encoding and not text.encoding.lower().startswith("utf"):

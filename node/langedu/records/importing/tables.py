@@ -12,14 +12,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from langedu.errors import InvalidError
+from langedu.errors import InvalidError, TooLargeError
 from langedu.records.formats import FieldError
-from langedu.records.importing.files import TextFile
+from langedu.records.importing.files import MAX_LINE, TextFile, size_limit
 from langedu.records.importing.outcomes import Rejected
+from langedu.records.parquet import load_pyarrow
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
 _IP_HEADERS = ("ip", "ipaddress")
+
+csv.field_size_limit(MAX_LINE)  # an export has a whole statement in one cell
 
 Cells = list[str]
 Grid = Callable[[], Iterator[tuple[int, Cells]]]
@@ -135,6 +138,14 @@ def workbook_table(
     return tables.popitem()[1]
 
 
+def parquet_table(path: Path, layouts: Sequence[Layout], chosen: Mapping[str, str]) -> Table:
+    grid = partial(_parquet_rows, path)
+    top = list(islice(grid(), 1))
+    if found := list(_candidates(top, grid, layouts, chosen)):
+        return _best(found)
+    raise _no_header([top[0][1]], layouts[-1], chosen)
+
+
 def _candidates(
     top: list[tuple[int, Cells]], grid: Grid, layouts: Sequence[Layout], chosen: Mapping[str, str]
 ) -> Iterator[Table]:
@@ -206,6 +217,21 @@ def _workbook_rows(path: Path, sheet: str | None) -> Iterator[tuple[int, Cells]]
                 yield line, [_as_text(value) for value in values]
         except Exception as error:  # openpyxl has no exception of its own for a damaged file
             raise InvalidError(f"is not a readable xlsx workbook ({error!r:.200})") from None
+
+
+def _parquet_rows(path: Path) -> Iterator[tuple[int, Cells]]:
+    """Numbered as in a spreadsheet, where the header is line 1."""
+    arrow, line, room = load_pyarrow(), 1, size_limit(path)
+    try:
+        with arrow.parquet.ParquetFile(path) as file:
+            yield line, file.schema_arrow.names
+            for batch in file.iter_batches(batch_size=64):
+                if (room := room - batch.nbytes) < 0:
+                    raise TooLargeError("it unpacks to far more than its size: save it as CSV")
+                for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                    yield (line := line + 1), [_as_text(value) for value in values]
+    except (arrow.ArrowException, ValueError, OverflowError) as error:
+        raise InvalidError(f"is not a readable Parquet file ({error!r:.200})") from None
 
 
 def _as_text(value: object) -> str:

@@ -1,6 +1,6 @@
 """Files of xAPI statements, or of Caliper events."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import msgspec
 from msgspec import UNSET
@@ -11,9 +11,10 @@ from langedu.records.h5p import repair_h5p
 from langedu.records.importing import caliper
 from langedu.records.importing.documents import objects
 from langedu.records.importing.files import TextFile
-from langedu.records.importing.ids import Seen, digest_of, new_id
+from langedu.records.importing.ids import Seen, digest_of
 from langedu.records.importing.options import ImportOptions
 from langedu.records.importing.outcomes import Notice, Outcome, Rejected, Row, Skipped
+from langedu.records.importing.tables import Layout, Table
 from langedu.records.names import UNDATED
 from langedu.records.parsing import Version, parse_statement
 from langedu.records.statements import Statement
@@ -21,31 +22,45 @@ from langedu.records.storing import comparable
 
 _IP_ADDRESS = ("/ip-address", "/ip_address", "/ipaddress", "/ip")
 
+LAYOUT = Layout("an export", required={"statement": "xapi_statement"}, optional={})
+
 
 def read(text: TextFile, options: ImportOptions) -> Iterator[Outcome]:
     for _ in objects(text):  # so that damage shows before any row
         pass
-    reader = _Reader(options)
-    told = 0
-    for line, data in objects(text):
-        try:
-            outcome = reader.convert(line, data)
-        except InvalidError as error:
-            fault = error if isinstance(error, FieldError) else FieldError("", str(error))
-            outcome = Rejected(line, fault.field, fault.reason, data.decode())
-        if len(reader.notices) > told:
-            yield from map(Notice, list(reader.notices)[told:])
-            told = len(reader.notices)
-        yield outcome
+    yield from StatementReader(options).read(objects(text))
 
 
-class _Reader:
+def read_table(table: Table, options: ImportOptions) -> Iterator[Outcome]:
+    for _ in table.rows():  # so that damage shows before any row
+        pass
+    yield Notice("Only the xapi_statement column counts; the others repeat parts of it.")
+    column = table.columns["statement"]
+    cells = ((line, cells[column].encode()) for line, cells in table.rows())
+    yield from StatementReader(options).read(cells)
+
+
+class StatementReader:
+    """Reads the statements of one file or store, which may come in several parts."""
+
     def __init__(self, options: ImportOptions) -> None:
-        self.notices: dict[str, None] = {}
+        self._told: set[str] = set()
+        self._untold: list[Notice] = []
         self._options = options
         self._seen = Seen()
 
-    def convert(self, line: int, data: bytes) -> Outcome:
+    def read(self, numbered: Iterable[tuple[int, bytes]]) -> Iterator[Outcome]:
+        for line, data in numbered:
+            try:
+                outcome = self._convert(line, data)
+            except InvalidError as error:
+                fault = error if isinstance(error, FieldError) else FieldError("", str(error))
+                outcome = Rejected(line, fault.field, fault.reason, data.decode(errors="replace"))
+            while self._untold:
+                yield self._untold.pop(0)
+            yield outcome
+
+    def _convert(self, line: int, data: bytes) -> Outcome:
         if caliper.is_caliper(data):
             self._tell("Read as Caliper events.")
             statement = caliper.statement_of(line, data, self._options.namespace)
@@ -57,7 +72,9 @@ class _Reader:
         return self._identify(line, statement)
 
     def _tell(self, text: str) -> None:
-        self.notices[text] = None
+        if text not in self._told:
+            self._told.add(text)
+            self._untold.append(Notice(text))
 
     def _parse(self, data: bytes) -> Statement:
         try:
@@ -93,9 +110,8 @@ class _Reader:
                     f"{statement.id} is the id of a different statement on line {holder[1]}: "
                     "give --new-ids to keep both",
                 )
+            # The upload renames whichever the node refuses, so a file's order does not matter.
             self._tell("Statements whose id is taken get a new one.")
-            statement.id = new_id(statement)
-            holder = self._seen.claim(statement.id, digest, line)
-        if holder:
+        elif holder:
             return Skipped(line, "repeats an earlier statement")
         return Row(line, msgspec.json.encode(statement))
