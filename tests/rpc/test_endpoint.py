@@ -27,6 +27,8 @@ def test_only_the_operator_gets_in(solo, client):
     assert httpx.post(url, json=call).status_code == 401
     assert httpx.post(url, json=call, auth=(solo.username, "wrong")).status_code == 401
     assert httpx.post(url, json=call, auth=("parent", "a long password")).status_code == 403
+    tool = client.add_tool("quiz")
+    assert httpx.post(url, json=call, auth=(tool.username, tool.password)).status_code == 403
     form = {"Content-Type": "text/plain"}
     assert client.http.post("/rpc", content=json.dumps(call), headers=form).status_code == 400
 
@@ -50,6 +52,7 @@ def test_only_the_operator_gets_in(solo, client):
         (request("eth_call", {"to": ADDRESS}, "0xffffffffffffffffff"), -32000),
         (request("eth_getFilterChanges", "0x1"), -32000),
         (request("eth_getLogs", {"blockHash": WORD}), -32000),
+        (request("eth_getLogs", {"fromBlock": "0x2", "toBlock": "0x1"}), -32000),
         (request(SEND, "0x1234"), -32000),
         (request(SEND, "0x" + "00" * 200_000), -32005),
     ],

@@ -1,8 +1,10 @@
 """Limits that would take a real node long to reach."""
 
 import asyncio
+from contextlib import suppress
 from types import SimpleNamespace
 
+import psutil
 import pytest
 
 from langedu.api.rpc import logs, simulator
@@ -12,6 +14,7 @@ from langedu.errors import BusyError, TooLargeError
 from langedu.evm.machine import NOBODY
 from langedu.evm.receipts import Log, Receipt
 from langedu.ledger.encoding import encode, sha256
+from langedu.ledger.spec import Limits
 from langedu.sdk.contracts import connect
 from langedu.store.blocks import Blocks, ContractState
 from langedu.store.database import Database
@@ -73,7 +76,7 @@ async def test_calls_past_the_queue_are_refused_and_none_holds_the_log(chain, tm
 
 
 def test_a_script_cannot_spend_the_gas_that_erasure_needs(tmp_path, key):
-    limits = type(Chain().spec.limits)(daily_gas=1_000_000)
+    limits = Limits(daily_gas=1_000_000)
     with running(tmp_path, "school", limits=limits) as network:
         client = network["school"].client()
         web3 = connect(client, key)
@@ -85,5 +88,11 @@ def test_a_script_cannot_spend_the_gas_that_erasure_needs(tmp_path, key):
         client.wait_until_final()
         client.erase("ana@example.org")
         assert client.http.get("/xapi/statements").json()["statements"] == []
-        (worker,) = ask(client, "eth_call", {}) and network["school"].process().children()
-    eventually(lambda: not worker.is_running() or worker.status() == "zombie")
+
+
+def test_the_worker_ends_when_its_node_is_killed(tmp_path):
+    with running(tmp_path, "school") as network:
+        ask(network["school"].client(), "eth_call", {})
+        (worker,) = network["school"].process().children()
+    with suppress(psutil.NoSuchProcess):
+        eventually(lambda: worker.status() == psutil.STATUS_ZOMBIE)

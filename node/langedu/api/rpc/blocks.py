@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from eth.constants import EMPTY_UNCLE_HASH
-from eth_bloom import BloomFilter
+from eth_bloom.bloom import BloomFilter
 
 from langedu.api.rpc.values import Block, Json, NamedBlock, from_hex, to_hex
 from langedu.errors import NotFoundError

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import msgspec
 from aiohttp import web
-from msgspec import UNSET, Struct, UnsetType
+from msgspec import NODEFAULT, UNSET, Struct, UnsetType
 
 from langedu.api.callers import GATE
 from langedu.api.http import json_response, read_body
@@ -49,7 +49,7 @@ class _Method:
     def __init__(self, function: Callable[..., Awaitable[object]]) -> None:
         self.function = function
         fields = [
-            (name, each.annotation, *([] if each.default is each.empty else [each.default]))
+            (name, each.annotation, NODEFAULT if each.default is each.empty else each.default)
             for name, each in inspect.signature(function).parameters.items()
         ]
         self.parameters = msgspec.defstruct(

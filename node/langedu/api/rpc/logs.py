@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import time
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
 from langedu.api.rpc.blocks import FinalBlock, height_of
 from langedu.api.rpc.values import Criteria, Json, from_hex
@@ -25,6 +26,11 @@ class Search:
     def __init__(self, chain: Chain, criteria: Criteria) -> None:
         if criteria.block_hash and (criteria.from_block or criteria.to_block):
             raise InvalidError("give either blockHash, or fromBlock and toBlock")
+        numbers = [
+            int(tag, 16) for tag in (criteria.from_block, criteria.to_block) if _is_number(tag)
+        ]
+        if numbers != sorted(numbers):
+            raise InvalidError("invalid block range: fromBlock is after toBlock")
         self._chain = chain
         self._first = criteria.block_hash or criteria.from_block
         self._last = criteria.block_hash or criteria.to_block
@@ -43,7 +49,7 @@ class Search:
 
     async def since(self, height: int) -> tuple[list[Json], int]:
         """The logs from this height on, and the height to go on from."""
-        heights = self._heights(self._first if (self._first or "").startswith("0x") else "earliest")
+        heights = self._heights(self._first if _is_number(self._first) else "earliest")
         logs, end = await self._scan(range(max(height, heights.start), heights.stop))
         return logs, max(height, end)
 
@@ -75,6 +81,10 @@ class Search:
         return len(self._topics) <= len(log.topics) and all(
             not allowed or value in allowed for allowed, value in wanted
         )
+
+
+def _is_number(tag: str | None) -> TypeGuard[str]:
+    return tag is not None and tag.startswith("0x")
 
 
 def _alternatives(given: str | list[str] | list[str | None] | None) -> set[bytes]:
