@@ -17,6 +17,8 @@ Signature = Annotated[bytes, msgspec.Meta(min_length=64, max_length=64)]
 Natural = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]
 
 ZERO_HASH = bytes(32)
+END = r"$(?!\n)"
+"""Ends a pattern, where `$` alone would let a final line break through."""
 
 
 class Packed(msgspec.Struct, array_like=True, frozen=True, forbid_unknown_fields=True):
@@ -38,6 +40,14 @@ def decode(data: bytes, expected: UnionType) -> Any: ...
 def decode(data: bytes, expected: Any) -> Any:
     """Decode untrusted bytes as `expected`, a class or a union of tagged classes."""
     try:
-        return msgspec.convert(msgpack.unpackb(data), expected, builtin_types=(bytes,))
-    except (ValueError, msgspec.ValidationError) as error:
+        _check_shape(data)
+        return msgspec.msgpack.decode(data, type=expected)
+    except (ValueError, msgpack.UnpackException, msgspec.DecodeError) as error:
         raise InvalidError(f"malformed data: {str(error) or type(error).__name__}") from error
+
+
+def _check_shape(data: bytes) -> None:
+    """Walk the data and build nothing: msgspec believes stated lengths, and recurses freely."""
+    walker = msgpack.Unpacker(max_buffer_size=len(data) + 1)
+    walker.feed(data)
+    walker.skip()

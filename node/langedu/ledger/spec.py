@@ -7,13 +7,13 @@ import msgspec
 from msgspec import Meta
 
 from langedu.errors import InvalidError
-from langedu.ledger.encoding import encode, sha256
+from langedu.ledger.encoding import END, encode, sha256
 from langedu.ledger.members import Member, Role, Roster
 
-_Positive = Annotated[int, Meta(gt=0)]
-_Key = Annotated[str, Meta(pattern="^([0-9a-fA-F]{64})?$")]
-MEMBER_NAME = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}$"
-ENDPOINT = r"^([!-.0-~]{1,240}:[0-9]{1,5})?$"
+_Positive = Annotated[int, Meta(gt=0, lt=2**62)]
+_Key = Annotated[str, Meta(pattern="^([0-9a-fA-F]{64})?" + END)]
+MEMBER_NAME = "^[A-Za-z0-9][A-Za-z0-9_.-]{0,63}" + END
+ENDPOINT = r"^([!-.0-~]{1,240}:[0-9]{1,5})?" + END
 KIB, MIB, GIB = 2**10, 2**20, 2**30
 
 
@@ -58,7 +58,7 @@ class Founder(_Table, frozen=True):
     endpoint: Annotated[str, Meta(pattern=ENDPOINT)] = ""
     signing_key: _Key = ""
     encryption_key: _Key = ""
-    account: Annotated[str, Meta(pattern="^(0x[0-9a-fA-F]{40})?$")] = ""
+    account: Annotated[str, Meta(pattern="^(0x[0-9a-fA-F]{40})?" + END)] = ""
 
     def member(self, member_id: int) -> Member:
         if not (self.signing_key and self.encryption_key and self.account):
@@ -78,7 +78,7 @@ class Founder(_Table, frozen=True):
 class ChainSpec(_Table, frozen=True, kw_only=True, dict=True):
     version: Literal[1] = 1
     name: str
-    magic: Annotated[str, Meta(pattern="^[0-9a-fA-F]{8}$")]
+    magic: Annotated[str, Meta(pattern="^[0-9a-fA-F]{8}" + END)]
     chain_id: Annotated[int, Meta(ge=0, lt=2**53)] = 0
     """Founding draws one at random where a template gives none."""
     limits: Limits = Limits()
