@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from msgspec.structs import replace
 from typer import Argument, Option
 
 from langedu.cli.console import (
@@ -145,6 +146,8 @@ def retention(
         if period is not None:
             confirm(f"Erase {answer.due:,} records now, and others as they come of age?", yes)
         answer = client.set_retention(period)
+    elif days == "off":
+        answer = replace(answer, days=None, due=0)
     verb = "would be" if dry_run else "are"
     text = f"Records {verb} erased after {answer.days} days; {answer.due:,} are older than that."
     show(as_json, answer, text if answer.days else "Records are kept until someone erases them.")

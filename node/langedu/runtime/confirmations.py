@@ -30,6 +30,9 @@ class Confirmations:
         if self._scrub_due:
             self._retry = asyncio.get_running_loop().call_later(RETRY_SECONDS, self.settle)
             return
+        if any(self._asked.values()) and self._chain.store.learners.doomed():
+            # The block that erases those will bring this node back here.
+            return
         for member, heights in self._asked.items():
             for height in [each for each in heights if each <= self._chain.head.height]:
                 heights.remove(height)

@@ -80,7 +80,13 @@ def access_changes(
         if (key := before.key_of(member)) and key != after.key_of(member):
             affected += folders.read_by(key)
     names = {*consent.changed_folders(execution.receipts), *(folder.name for folder in affected)}
-    return {name: _access(name, consent.access_of(view, name), after) for name in sorted(names)}
+    changes = {name: _access(name, consent.access_of(view, name), after) for name in sorted(names)}
+    notices = consent.notices(execution.receipts)
+    gone = {each.learner for each in notices if each.kind is consent.NoticeKind.LEARNER_ERASED}
+    for each in notices:
+        if each.kind is consent.NoticeKind.FOLDER_ERASED and each.folder and each.learner in gone:
+            changes[each.folder] = Access(erased=True, with_learner=True)
+    return changes
 
 
 def _access(folder: bytes, stated: consent.Access, members: Members) -> Access:

@@ -5,10 +5,12 @@ from pathlib import Path
 
 from langedu.errors import ConflictError, NotFoundError
 from langedu.ledger.encoding import Packed, encode
+from langedu.ledger.entries import public_folder
 from langedu.records.facts import facts_of
 from langedu.records.names import source_of
 from langedu.records.parsing import load_statement
 from langedu.store.folders import Folder
+from langedu.store.learners import Tag
 from langedu.store.store import ReadingKeys, Store
 
 NUMBERED = "learner:"
@@ -30,7 +32,8 @@ def find_learner(
     learners = store.learners.named(name, own_only=own_only)
     number = name.removeprefix(NUMBERED)
     if not learners and number != name and number.isdecimal() and len(number) < 19:
-        learners = [folder.id for folder in store.learners.folders_of(int(number))[:1]]
+        first = store.learners.folders_of(int(number))[:1]
+        learners = [folder.id for folder in first if _is_about_one(store, folder)]
     if source is not None:
         learners = [n for n in learners if source in map(source_of, _agents(store, n))]
     if len(learners) > 1:
@@ -56,7 +59,13 @@ def folders_about(store: Store, learner: int) -> list[Folder]:
     return folders + store.learners.joint_folders(folders)
 
 
+def _is_about_one(store: Store, folder: Folder) -> bool:
+    return folder.name != public_folder(folder.owner) and not store.learners.has(folder, Tag.PARTY)
+
+
 def _agents(store: Store, learner: int) -> Iterator[str]:
     for folder in store.learners.folders_of(learner):
-        for found in store.queries.open(store.queries.in_folders([folder])[:1]):
-            yield from facts_of(load_statement(found.statement)).learners
+        opened = (f for s in store.queries.in_folders([folder]) for f in store.queries.open([s]))
+        facts = (facts_of(load_statement(found.statement)) for found in opened)
+        # A voiding statement lies in its target's folder, whoever its actor is.
+        yield from next((each.learners for each in facts if not each.voids), ())

@@ -14,6 +14,7 @@ from langedu.runtime.diagnosis import problems
 from langedu.runtime.node import Node
 
 PATIENCE_SECONDS = 30.0
+_LEVELLING_SECONDS = 1.0
 
 
 class Final(NamedTuple):
@@ -39,10 +40,18 @@ async def until_outbox_is_final(node: Node, seconds: float = PATIENCE_SECONDS) -
     )
 
 
+async def until_level(node: Node) -> None:
+    """Wait for the latest block that any peer has, but briefly, since a peer may lie."""
+    tip = max(node.sync.heights().values(), default=0)
+    await until(node, lambda: node.chain.head.height >= tip, _LEVELLING_SECONDS)
+
+
 async def transact(node: Node, private_key: bytes, call: Call) -> Final:
     """Raises `RevertedError`, in the contract's own words, if the contract refuses."""
     chain, account = node.chain, account_of(private_key)
     await _until_caught_up(node)
+    # The call may rest on what another node has only just done, as a claim does on its invitation.
+    await until_level(node)
     chain.machine.call(chain.head.state_root, chain.next_moment(), account, call.to, call.data)
     nonce, gas = node.mempool.next_nonce(account), chain.spec.limits.block_gas
     raw = sign_transaction(private_key, chain.spec.chain_id, nonce, call.to, call.data, gas)

@@ -43,6 +43,7 @@ class Finaliser:
     ) -> Consequences:
         store, lifted, result = self._store, Lifted(), Consequences()
         height = outline.header.height
+        self._doom_what_is_left(access, result)
         changes = [store.folders.set_access(name, each, height) for name, each in access.items()]
         arrivals = self._add_entries(batches, lifted)
         store.blocks.add(outline, certificate)
@@ -73,6 +74,24 @@ class Finaliser:
                 self._recorder.lift(store.entries.commitments(store.outbox.span), lifted)
                 self._recorder.put_back(lifted)
                 store.db.set_setting(_REFILE, False)
+
+    def _doom_what_is_left(self, access: Mapping[bytes, Access], result: Consequences) -> None:
+        """Mark own folders about an erased learner that the chain does not know as theirs."""
+        store = self._store
+        for name, change in access.items():
+            folder = store.folders.find(name) if change.erased else None
+            if folder and (
+                folder.owner == store.member or (change.with_learner and store.guards(folder))
+            ):
+                store.learners.doom(left := store.learners.left_behind_by(folder))
+                # Were these written again, as an outbox may be, they would get a new folder.
+                if waiting := [position for each in left for position in self._waiting_in(each)]:
+                    store.bury(self._recorder.withdraw(waiting))
+                    result.lost = result.deleted = True
+
+    def _waiting_in(self, folder: Folder) -> list[int]:
+        span = self._store.outbox.span
+        return [position for position in self._store.entries.in_folder(folder) if position in span]
 
     def _add_entries(self, batches: Sequence[CheckedBatch], lifted: Lifted) -> list[Arrival]:
         store = self._store
@@ -109,8 +128,7 @@ class Finaliser:
         store = self._store
         if not after.erased and after.generation == before.generation:
             return
-        span = store.outbox.span
-        if waiting := [position for position in store.entries.in_folder(after) if position in span]:
+        if waiting := self._waiting_in(after):
             result.deleted = True
             if after.erased:
                 store.bury(self._recorder.withdraw(waiting))
@@ -118,13 +136,11 @@ class Finaliser:
                 self._recorder.lift(waiting, lifted)
 
     def _forget(self, folder: Folder, result: Consequences) -> None:
-        learners = self._store.learners
         if folder.owner == self._store.member:
             self._store.belongings.forget_folder(folder)
-            learners.doom(learners.left_behind_by(folder))
         else:
             self._store.index.remove(self._store.entries.in_folder(folder))
-        learners.forget(folder)
+        self._store.learners.forget(folder)
         result.lost = result.deleted = True
 
     def _erase(self, positions: Sequence[int], result: Consequences) -> None:

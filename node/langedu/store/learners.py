@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
 
+from langedu.ledger.entries import new_folder
 from langedu.records.names import short_name
 from langedu.store.blinding import Blinder, Term
 from langedu.store.database import Cache, Database, json_array
@@ -75,7 +76,12 @@ class Learners:
 
     def is_described(self, folder: Folder) -> bool:
         sql = "SELECT 1 FROM tags INDEXED BY tags_by_folder WHERE folder = ? AND kind IN (?, ?)"
-        return bool(self._db.value(sql, folder.id, Tag.SUBJECT, Tag.SHARED_NAME))
+        named = self._db.value(sql, folder.id, Tag.SUBJECT, Tag.SHARED_NAME)
+        return bool(named) or self.has(folder, Tag.DOOMED)
+
+    def has(self, folder: Folder, kind: Tag) -> bool:
+        sql = "SELECT 1 FROM tags INDEXED BY tags_by_folder WHERE folder = ? AND kind = ?"
+        return bool(self._db.value(sql, folder.id, kind))
 
     def describe(self, folder: Folder, agents: Sequence[str]) -> None:
         names = [self._name(name) for agent in agents for name in (agent, short_name(agent))]
@@ -88,6 +94,11 @@ class Learners:
         self._tag(folder, Tag.TIE if len(agents) == 1 else Tag.PARTY, ties)
         if len(agents) == 1:
             self._tag(folder, Tag.OWN_NAME, names)
+            return
+        # Someone who is only ever one of a group must still have a name to be erased by.
+        for agent in agents:
+            if self.folder_for((agent,)) is None:
+                self.describe(self._folders.ensure(new_folder(self._member)), (agent,))
 
     def call(self, folder: Folder, agent: str) -> None:
         """Make one of this node's agents, recorded or not, a name of the folder's learner."""
@@ -101,6 +112,12 @@ class Learners:
             if folders := self._db.column(sql, kind, self._name(name)):
                 return sorted({self.number_of(folder) for folder in folders})
         return []
+
+    def tied_to(self, agent: str) -> list[int]:
+        """The learners whom this node's records about the agent would belong to."""
+        sql = "SELECT folder FROM tags WHERE kind = ? AND tag = ?"
+        folders = self._db.column(sql, Tag.TIE, self._blinder.term(Term.AGENT, agent))
+        return sorted(set(map(self.number_of, folders)))
 
     def number_of(self, folder_id: int) -> int:
         return self._db.value(_SAME_LEARNER, folder_id) or folder_id
@@ -122,6 +139,9 @@ class Learners:
 
     def left_behind_by(self, erased: Folder) -> list[Folder]:
         """This node's folders about the same learner that no guardian could have erased."""
+        if self.has(erased, Tag.DOOMED):
+            # Those were doomed with it. What has been recorded since is new.
+            return []
         same = self.folders_of(erased.id) if erased.learner else []
         unclaimed = [
             f for f in same if f.owner == self._member and f.learner is None and not f.erased

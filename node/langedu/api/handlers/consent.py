@@ -6,13 +6,13 @@ from langedu.api.callers import Caller
 from langedu.api.routing import Handlers
 from langedu.errors import ForbiddenError, InvalidError, NotFoundError
 from langedu.evm import consent
-from langedu.ledger.encoding import decode
 from langedu.ledger.entries import owner_of
 from langedu.records.times import datetime_of
 from langedu.runtime.family import claims
 from langedu.runtime.family.codes import Card, Invitation, from_text, to_text
 from langedu.runtime.family.guardians import Guardian
 from langedu.runtime.family.hosting import Guest
+from langedu.runtime.family.notices import notices_to
 from langedu.runtime.family.sharing import decide
 from langedu.runtime.family.viewing import folders_seen_by
 from langedu.runtime.reading import require_learner
@@ -30,6 +30,9 @@ _NOTICES = {
     consent.NoticeKind.FOLDER_ERASED: "all that {recorder} recorded was erased",
     consent.NoticeKind.RECORDS_ERASED: "{count} of the records that {recorder} made were erased",
 }
+
+_LAST_SECOND = 253_402_300_799
+"""Of the year 9999. The contract takes later expiries than a date can show."""
 
 handlers = Handlers()
 
@@ -100,8 +103,7 @@ async def wards(caller: Caller) -> models.Wards:
 async def notices(caller: Caller, limit: int) -> models.Notices:
     guardian, store, names = caller.guardian, caller.node.store, caller.node.chain.members.names
     told = []
-    for height, encoded in store.contracts.notices_for(guardian.card.account, limit):
-        notice = decode(encoded, consent.Notice)
+    for height, notice in notices_to(guardian)[:limit]:
         text = _NOTICES[notice.kind].format(
             guardian="you" if notice.guardian == guardian.card.account else _hex(notice.guardian),
             recorder=names.get(owner_of(notice.folder or b"")),
@@ -170,7 +172,7 @@ def _consent(viewer: Guardian, pseudonym: bytes, name: str | None = None) -> mod
 
 
 def _moment(seconds: int) -> datetime:
-    return datetime_of(seconds * 1_000_000)
+    return datetime_of(min(seconds, _LAST_SECOND) * 1_000_000)
 
 
 def _hex(account: bytes | None) -> str:

@@ -1,15 +1,20 @@
 """Erasure, its receipts, and the retention period."""
 
+from collections.abc import Sequence
+
 from langedu.api.callers import Caller
 from langedu.api.routing import Handlers
 from langedu.errors import NotFoundError
 from langedu.ledger.entries import public_folder
 from langedu.runtime.family import erasing, retention
+from langedu.runtime.family.hosting import Guest
 from langedu.runtime.family.viewing import folders_seen_by
 from langedu.runtime.forwarding import destinations
 from langedu.runtime.node import Node
+from langedu.runtime.transacting import until_level
 from langedu.sdk import models
 from langedu.sdk.operations import Operations
+from langedu.store.folders import Folder
 
 CONFIRMATION_SECONDS = 5.0
 
@@ -28,12 +33,18 @@ async def erase(
         if not folders:
             raise NotFoundError(f"{recorder} has no records of {learner} that you can see")
     if record is not None:
-        height = await erasing.erase_record(guardian, folders, record)
-        return await _receipt(node, "one record", height)
+        height, count = await erasing.erase_record(guardian, folders, record)
+        return await _receipt(node, "one record" if count == 1 else f"{count} records", height)
     height = await erasing.erase_folders(guardian, folders, whole=recorder is None)
-    erased = {each.owner for each in folders if node.store.folders.get(each.id).erased}
-    recorders = " and ".join(sorted(node.chain.members.names[member] for member in erased))
-    return await _receipt(node, f"all that {recorders} recorded of the learner", height)
+    if isinstance(guardian, Guest):
+        await guardian.drop_former_names()
+    receipt = await _receipt(node, _in_words(node, folders), height)
+    # A recorder confirms once it has erased the learner's group records too, in a later block.
+    await until_level(node)
+    for later in range(node.chain.head.height, height, -1):
+        if node.store.blocks.outline(later)[0].erased:
+            return await _receipt(node, receipt.erased, later)
+    return receipt
 
 
 @handlers.of(Operations.unpublish)
@@ -64,6 +75,22 @@ async def set_retention(caller: Caller, days: int | None) -> models.Retention:
     due = len(retention.due(caller.node, days))
     await retention.set_period(caller.node, days)
     return models.Retention(days, due)
+
+
+def _in_words(node: Node, folders: Sequence[Folder]) -> str:
+    """What became of the folders. Some were not the caller's, or were detached just in time."""
+
+    def recorders(*, erased: bool) -> set[str]:
+        owners = (f.owner for f in folders if node.store.folders.get(f.id).erased == erased)
+        return {node.chain.members.names[owner] for owner in owners}
+
+    gone, kept = recorders(erased=True), recorders(erased=False)
+    shares = {"all that": gone - kept, "part of what": gone & kept, "none of what": kept - gone}
+    return ", but ".join(
+        f"{share} {' and '.join(sorted(names))} recorded of the learner"
+        for share, names in shares.items()
+        if names
+    )
 
 
 async def _receipt(node: Node, erased: str, height: int) -> models.ErasureReceipt:

@@ -9,7 +9,7 @@ from langedu.api.routing import Handlers
 from langedu.ledger.entries import author_of
 from langedu.records.facts import title_of
 from langedu.records.names import short_name
-from langedu.runtime.family.guardians import Household, call_folders
+from langedu.runtime.family.guardians import Household, add_alias
 from langedu.runtime.family.viewing import Seen, folders_seen_by, records_in
 from langedu.runtime.node import Node
 from langedu.runtime.reading import find_learner, require_learner
@@ -36,8 +36,7 @@ async def records(
 async def add_name(caller: Caller, learner: str, name: str, source: str | None) -> models.Done:
     node, guardian = caller.node, caller.guardian
     if isinstance(guardian, Household):
-        folders = node.store.learners.folders_of(require_learner(node.store, learner, source))
-        await call_folders(node, folders, name, source or "")
+        await add_alias(node, require_learner(node.store, learner, source), name, source)
     else:
         await guardian.call(guardian.require_ward(learner), name)
     return models.Done(f"{name} and {learner} now name the same learner")

@@ -11,17 +11,17 @@ from langedu.runtime.clock import now_ms
 from langedu.runtime.family.codes import Invitation
 from langedu.runtime.family.guardians import Guardian, Household
 from langedu.runtime.node import Node
+from langedu.runtime.reading import NUMBERED
 from langedu.runtime.transacting import transact, until
 from langedu.store.folders import Folder
+from langedu.store.learners import Tag
 
 DAY_SECONDS = 86_400
 KEY_WAIT_SECONDS = 5.0
 
 
 def own_folders(node: Node, learner: int) -> list[Folder]:
-    folders = [
-        each for each in node.store.learners.folders_of(learner) if each.owner == node.member
-    ]
+    folders = _recorded_here(node, learner)
     if not folders:
         raise ForbiddenError("this node has recorded nothing about this learner")
     return folders
@@ -51,13 +51,14 @@ async def claim(guardian: Guardian, invitation: Invitation, name: str | None) ->
     if name and known is None:
         guardian.check_free(name)
     learner = await _redeem(guardian, invitation, known)
-    if name:
+    if name and not name.startswith(NUMBERED):
         await guardian.call(learner, name)
     if isinstance(guardian, Household):
         await attach_own_folders(guardian, learner)
     if owner_of(invitation.folders[0]) in node.peers.connected | {node.member}:
-        claimed = [node.store.folders.ensure(each) for each in invitation.folders]
-        await until(node, lambda: all(map(guardian.keyring.holds_any, claimed)), KEY_WAIT_SECONDS)
+        claimed = map(node.store.folders.ensure, invitation.folders)
+        keyed = [folder for folder in claimed if node.store.entries.envelopes(folder)]
+        await until(node, lambda: all(map(guardian.keyring.holds_any, keyed)), KEY_WAIT_SECONDS)
     return learner
 
 
@@ -73,8 +74,8 @@ async def attach_own_folders(household: Household, learner: bytes) -> None:
 def loose_folders(node: Node, learner: bytes) -> list[Folder]:
     """This node's unclaimed folders about a claimed learner."""
     claimed = node.store.folders.of_learner(learner)
-    folders = node.store.learners.folders_of(claimed[0].id) if claimed else []
-    return [each for each in folders if each.owner == node.member and each.learner is None]
+    folders = _recorded_here(node, claimed[0].id) if claimed else []
+    return [each for each in folders if each.learner is None]
 
 
 async def detach(node: Node, folders: Sequence[Folder]) -> None:
@@ -83,6 +84,12 @@ async def detach(node: Node, folders: Sequence[Folder]) -> None:
         raise ConflictError("no guardian has claimed what this node records of this learner")
     for folder in claimed:
         await transact(node, node.keys.node_keys.account, consent.detach(folder.name))
+
+
+def _recorded_here(node: Node, learner: int) -> list[Folder]:
+    learners = node.store.learners
+    own = (each for each in learners.folders_of(learner) if each.owner == node.member)
+    return [each for each in own if not learners.has(each, Tag.DOOMED)]
 
 
 async def _redeem(guardian: Guardian, invitation: Invitation, learner: bytes | None) -> bytes:

@@ -7,7 +7,7 @@ from langedu.evm import consent
 from langedu.evm.abi import Call
 from langedu.evm.machine import RevertedError
 from langedu.runtime.family.guardians import Guardian, Household
-from langedu.runtime.family.viewing import open_all
+from langedu.runtime.family.viewing import Seen, open_all
 from langedu.runtime.node import Node
 from langedu.runtime.transacting import transact, until_outbox_is_final
 from langedu.store.folders import Folder
@@ -43,15 +43,19 @@ async def erase_folder(node: Node, private_key: bytes, folder: Folder) -> int:
     return node.chain.head.height
 
 
-async def erase_record(caller: Guardian, folders: Sequence[Folder], record_id: str) -> int:
-    """Two members may have used one id, so every record of the learner's with that id goes."""
+async def erase_record(
+    caller: Guardian, folders: Sequence[Folder], record_id: str
+) -> tuple[int, int]:
+    """Return also how many records went: two members may have used one id.
+
+    A record and a statement that voids it go together, so that no voided record comes back.
+    """
     node = caller.node
 
     def find() -> list[tuple[Folder, int]]:
-        seen = open_all(caller, folders)
-        return [
-            (e.folder, e.position) for e in seen if str(e.statement.id).lower() == record_id.lower()
-        ]
+        seen = list(open_all(caller, folders))
+        named = {_subject(e) for e in seen if str(e.statement.id).lower() == record_id.lower()}
+        return [(each.folder, each.position) for each in seen if _subject(each) in named]
 
     found = find()
     while any(position in node.store.outbox.span for _, position in found):
@@ -59,13 +63,15 @@ async def erase_record(caller: Guardian, folders: Sequence[Folder], record_id: s
         found = find()
     if not found:
         raise NotFoundError(f"this learner has no record {record_id}")
-    height = 0
-    for folder, position in found:
+    height = count = 0
+    for folder in dict(found):
         if key := _eraser_key(caller, folder):
-            height = await erase_positions(node, key, folder.name, [position])
-    if not height:
+            positions = [position for each, position in found if each == folder]
+            height = await erase_positions(node, key, folder.name, positions)
+            count += len(positions)
+    if not count:
         raise ForbiddenError("only a guardian, or the member that recorded it, can erase a record")
-    return height
+    return height, count
 
 
 async def erase_positions(
@@ -82,6 +88,11 @@ async def require_final_outbox(node: Node) -> None:
     """The chain erases single entries by position, which only final ones are sure to keep."""
     if not await until_outbox_is_final(node):
         raise UnavailableError("it is not final yet, so it cannot be erased yet: try again later")
+
+
+def _subject(seen: Seen) -> tuple[int, bytes | None]:
+    """The record that this is, or that it voids."""
+    return seen.folder.owner, seen.facts.target if seen.facts.voids else seen.facts.id
 
 
 def _eraser_key(caller: Guardian, folder: Folder) -> bytes | None:

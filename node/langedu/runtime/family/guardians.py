@@ -46,8 +46,7 @@ class Guardian(ABC):
 
     def check_free(self, name: str) -> None:
         """Refuse a name that a new ward cannot be given."""
-        if name.startswith(NUMBERED):
-            raise InvalidError(f"a name cannot start with {NUMBERED}")
+        check_name(name)
 
     @abstractmethod
     def ward_named(self, name: str, *, own_only: bool = False) -> bytes | None: ...
@@ -96,21 +95,43 @@ class Household(Guardian):
         await call_folders(self.node, self.node.store.folders.of_learner(learner), name)
 
 
-async def call_folders(node: Node, folders: Sequence[Folder], name: str, source: str = "") -> None:
+async def call_folders(
+    node: Node, folders: Sequence[Folder], name: str, source: str | None = None
+) -> None:
     """Make the name theirs, and with it whatever this node records under that name."""
     store = node.store
-    if name.startswith(NUMBERED):
-        raise InvalidError(f"a name cannot start with {NUMBERED}")
-    namespace = Namespace(node.spec.chain_id, node.chain.members.names[node.member], source)
+    check_name(name)
+    namespace = Namespace(node.spec.chain_id, node.chain.members.names[node.member], source or "")
     agent = str(agent_key(namespace.agent(name)))
-    named = store.learners.named(name, own_only=True)
-    also = store.learners.folders_of(named[0]) if len(named) == 1 else []
-    if len({folder.learner for folder in (*folders, *also)} - {None}) > 1:
-        raise InvalidError(f"{name!r} already names another learner: choose another name")
 
     def write() -> None:
-        for folder in (*folders, *also):
-            store.learners.call(folder, agent)
-            store.nicknames.set(folder, name)
+        named = find_learner(store, name, source, own_only=True)
+        numbers = [*store.learners.tied_to(agent), *([named] if named else [])]
+        also = [folder for number in numbers for folder in store.learners.folders_of(number)]
+        # A block may have taken a folder away since the caller looked, and it must keep no name.
+        current = [store.folders.get(folder.id) for folder in {*folders, *also}]
+        if len({folder.learner for folder in current} - {None}) > 1:
+            raise name_taken(name)
+        for folder in current:
+            if folder.readable:
+                store.learners.call(folder, agent)
+                store.nicknames.set(folder, name)
 
     await node.writer.commit(write)
+
+
+async def add_alias(node: Node, learner: int, name: str, source: str | None) -> None:
+    """This node's names come before other members', so an alias must not hide one of theirs."""
+    learners = node.store.learners
+    if not learners.named(name, own_only=True) and set(learners.named(name)) - {learner}:
+        raise name_taken(name)
+    await call_folders(node, learners.folders_of(learner), name, source)
+
+
+def check_name(name: str) -> None:
+    if name.startswith(NUMBERED):
+        raise InvalidError(f"a name cannot start with {NUMBERED}")
+
+
+def name_taken(name: str) -> InvalidError:
+    return InvalidError(f"{name!r} already names another learner: choose another name")

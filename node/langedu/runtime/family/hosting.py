@@ -9,14 +9,16 @@ from nacl.exceptions import CryptoError
 from nacl.pwhash import argon2id
 from nacl.secret import SecretBox
 
-from langedu.errors import ConflictError, InvalidError
+from langedu.errors import ConflictError, TooLargeError
 from langedu.ledger.encoding import Hash, Packed, decode, encode
 from langedu.ledger.keys import SECRET_BYTES, Keys
-from langedu.runtime.family.guardians import Guardian
+from langedu.runtime.family.guardians import Guardian, check_name, name_taken
 from langedu.runtime.node import Node
 from langedu.runtime.reading import NUMBERED
 from langedu.store.database import Cache
 from langedu.store.keyring import Keyring
+
+MAX_NAMES = 256
 
 # One at a time, because each takes 64 MiB.
 _STRETCHER = ThreadPoolExecutor(1)
@@ -56,14 +58,21 @@ class Guest(Guardian):
         salt, sealed = node.store.guests.get(username) or (bytes(argon2id.SALTBYTES), b"")
         box = await _box_for(password, salt)
         try:
-            return cls(node, username, salt, box, decode(box.decrypt(sealed), _Wallet))
+            guest = cls(node, username, salt, box, decode(box.decrypt(sealed), _Wallet))
         except CryptoError:
             return None
+        await guest.drop_former_names()
+        return guest
 
     async def change_password(self, password: str) -> None:
         salt = secrets.token_bytes(argon2id.SALTBYTES)
         box = await _box_for(password, salt)
-        await self.node.writer.commit(lambda: self._save(self._names(), salt, box))
+        await self._replace_wallet(salt, box)
+
+    async def drop_former_names(self) -> None:
+        """Only the guest's password opens the wallet, so no erasure can do this for them."""
+        if self._names() != self._stored_names():
+            await self._replace_wallet(self._salt, self._box)
 
     def ward_named(self, name: str, *, own_only: bool = False) -> bytes | None:
         learner = self._names().get(name)
@@ -75,23 +84,36 @@ class Guest(Guardian):
         names = (name for name, each in reversed(self._names().items()) if each == learner)
         return next(names, _numbered(learner))
 
+    def check_free(self, name: str) -> None:
+        check_name(name)
+        if len(self._names()) >= MAX_NAMES:
+            raise TooLargeError(f"a hosted guardian can use {MAX_NAMES} names")
+
     async def call(self, learner: bytes, name: str) -> None:
-        if self.ward_named(name) not in (None, learner):
-            raise InvalidError(f"{name!r} already names another learner: choose another name")
+        if self.ward_named(name) == learner:
+            return
+        if self.ward_named(name):
+            raise name_taken(name)
+        self.check_free(name)
         await self.node.writer.commit(
             lambda: self._save(self._names() | {name: learner}, self._salt, self._box)
         )
 
     def _names(self) -> dict[str, bytes]:
-        """Read afresh, since another request may have changed them. An erased learner's go."""
+        folders_of = self.node.store.folders.of_learner
+        return {name: each for name, each in self._stored_names().items() if folders_of(each)}
+
+    def _stored_names(self) -> dict[str, bytes]:
+        """Read afresh, since another request may have changed them."""
         _, sealed = self.node.store.guests.get(self._username) or (b"", b"")
         try:
-            names = decode(self._box.decrypt(sealed), _Wallet).names
+            return decode(self._box.decrypt(sealed), _Wallet).names
         except CryptoError as error:
             raise ConflictError("the password has just been changed: sign in again") from error
-        return {
-            name: each for name, each in names.items() if self.node.store.folders.of_learner(each)
-        }
+
+    async def _replace_wallet(self, salt: bytes, box: SecretBox) -> None:
+        await self.node.writer.commit(lambda: self._save(self._names(), salt, box))
+        self.node.confirmations.settle(deleted=True)
 
     def _save(self, names: dict[str, bytes], salt: bytes, box: SecretBox) -> None:
         sealed = box.encrypt(encode(_Wallet(self.keys.secret, names)))

@@ -6,6 +6,7 @@ from collections import defaultdict
 from langedu.runtime.clock import now_us
 from langedu.runtime.family.erasing import erase_positions
 from langedu.runtime.node import Node
+from langedu.runtime.reading import folders_about
 
 _SETTING = "retention days"
 _DAY_US = 86_400_000_000
@@ -39,9 +40,10 @@ async def enforce(node: Node) -> None:
             await erase_positions(node, node.keys.node_keys.account, folder.name, positions)
 
             def doom_if_empty() -> None:
-                now = store.folders.get(folder_id)
-                if not (now.learner or now.erased or store.queries.in_folders([now])):
-                    store.learners.doom([now])
+                # With the learner's last record their name goes, unless a guardian relies on it.
+                folders = folders_about(store, folder_id)
+                if not (any(each.learner for each in folders) or store.queries.in_folders(folders)):
+                    store.learners.doom(folders)
 
             await node.writer.commit(doom_if_empty)
 
