@@ -17,10 +17,10 @@ from tests.harness import eventually, ports, post, running, statement
 PASSWORD = "a made-up password"
 
 
-def enact(proposal, *voters):
-    for voter in voters:
-        eventually(lambda v=voter: proposal.id in [each.id for each in v.members().proposals])
-        proposal = voter.vote(proposal.id)
+def enact(proposal, seconder=None):
+    if seconder:
+        eventually(lambda: seconder.members().proposals)
+        proposal = seconder.vote(proposal.id)
     assert proposal.status == "enacted"
 
 

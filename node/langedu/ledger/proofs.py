@@ -12,13 +12,13 @@ from langedu.errors import InvalidError
 from langedu.ledger import merkle
 from langedu.ledger.batches import BatchHeader
 from langedu.ledger.blocks import FORMAT_VERSION, Header
-from langedu.ledger.encoding import Natural, decode, encode, sha256
+from langedu.ledger.encoding import END, Natural, decode, encode, sha256
 from langedu.ledger.members import MemberId, Role, ValidatorSet, member_leaf
 from langedu.ledger.spec import MEMBER_NAME, ChainSpec
+from langedu.ledger.submissions import Submission
 from langedu.ledger.votes import Certificate
 
-# `$` alone would let a final line break through.
-_HEX = r"^([0-9a-f]{2})*$(?!\n)"
+_HEX = "^([0-9a-f]{2})*" + END
 Hex = Annotated[str, Meta(pattern=_HEX, max_length=1_024)]
 HexSalt = Annotated[str, Meta(pattern=_HEX, min_length=32, max_length=32)]
 HexHash = Annotated[str, Meta(pattern=_HEX, min_length=64, max_length=64)]
@@ -181,4 +181,28 @@ class RecordProof(Part, frozen=True):
         self.member.check(header)
         if self.member.id != batch.member:
             raise InvalidError(f"{self.member.name} is not the member that recorded it")
+        return header
+
+
+class Anchor(Part, frozen=True):
+    """That a member put a salted digest in a final block, and which key was then its own.
+
+    So a key that has been replaced cannot vouch for anything new.
+    """
+
+    version: Literal[1]
+    salt: HexSalt
+    submission: Hex
+    submission_branch: Branch
+    member: NamedMember
+    chain: FinalBlock
+
+    def check(self, spec: ChainSpec, digest: bytes) -> Header:
+        header, leaf = self.chain.check(spec), bytes.fromhex(self.submission)
+        if not self.submission_branch.joins(leaf, header.transaction_root):
+            raise InvalidError(f"the transaction is not in block {header.height}")
+        self.member.check(header)
+        submission = decode(leaf, Submission)
+        if submission.member != self.member.id or digest not in submission.transaction:
+            raise InvalidError(f"{self.member.name} did not anchor this in block {header.height}")
         return header
