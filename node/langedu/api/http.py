@@ -5,10 +5,11 @@ import logging
 import math
 import zlib
 from collections.abc import AsyncIterable, AsyncIterator
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import msgspec
-from aiohttp import StreamReader, hdrs, web
+from aiohttp import hdrs, web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
@@ -43,47 +44,60 @@ class WaitError(BusyError):
 @dataclass
 class BodyLimits:
     seconds: float
-    free_bytes: int
-    """What is left of the memory that all requests' bodies share."""
+    memory_bytes: int
+    """For the bodies of all the requests in progress."""
+    used_bytes: int = 0
 
 
-@dataclass
-class _Body:
-    size: int = 0
-    content: bytes | None = None
+@dataclass(slots=True)
+class Visit:
+    """What the limits know of the request in progress."""
+
+    address: str
+    limits: BodyLimits
+    signed_in: bool = False
+    body: bytes | None = None
+    held_bytes: int = 0
+
+    def hold(self, size: int) -> None:
+        # A form may carry its own password. Strangers' forms must leave room for the rest.
+        room = self.limits.memory_bytes // (1 if self.signed_in else 4)
+        if self.limits.used_bytes + size > room:
+            raise UnavailableError("the node is taking in all that it can: try again")
+        self.limits.used_bytes += size
+        self.held_bytes += size
+
+    def release(self) -> None:
+        self.limits.used_bytes -= self.held_bytes
+        self.body, self.held_bytes = None, 0
 
 
-BODY_LIMITS = web.AppKey("body limits", BodyLimits)
-_BODY = web.RequestKey("body", _Body)
+VISIT = ContextVar[Visit]("visit")
 
 
 async def read_body(request: web.Request) -> bytes:
-    body, limits = request[_BODY], request.config_dict[BODY_LIMITS]
-    if body.content is not None:
-        return body.content
-    _check_size(request.content_length or 0)
-    chunks = []
+    visit, chunks = VISIT.get(), []
+    if visit.body is not None:
+        return visit.body
+    _check_size(request, request.content_length or 0)
     try:
-        async with asyncio.timeout(limits.seconds):
+        async with asyncio.timeout(seconds := visit.limits.seconds):
+            # Counted as it arrives, so that merely announcing a large body takes no room.
             async for chunk in _chunks(request):
-                # Counted as it arrives, so that merely announcing a large body takes no room.
-                _check_size(body.size + len(chunk))
-                if len(chunk) > limits.free_bytes:
-                    raise UnavailableError("the node is taking in all that it can: try again")
-                limits.free_bytes -= len(chunk)
-                body.size += len(chunk)
+                _check_size(request, visit.held_bytes + len(chunk))
+                visit.hold(len(chunk))
                 chunks.append(chunk)
     except TimeoutError:
-        raise InvalidError(f"the request did not arrive within {limits.seconds:g} s") from None
+        raise InvalidError(f"the request did not arrive within {seconds:g} s") from None
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError, zlib.error) as error:
         raise InvalidError("the request's body is cut short or wrongly encoded") from error
-    body.content = b"".join(chunks)
-    return body.content
+    visit.body = b"".join(chunks)
+    return visit.body
 
 
-def _check_size(size: int) -> None:
-    if size > MAX_BODY_BYTES:
-        raise TooLargeError(f"a request may have {MAX_BODY_BYTES:,} bytes: send less at a time")
+def _check_size(request: web.Request, size: int) -> None:
+    if size > (most := request.client_max_size):
+        raise TooLargeError(f"a request may have {most:,} bytes: send less at a time")
 
 
 def _chunks(request: web.Request) -> AsyncIterable[bytes]:
@@ -91,16 +105,16 @@ def _chunks(request: web.Request) -> AsyncIterable[bytes]:
         case "identity":
             return request.content.iter_any()
         case "gzip":
-            return _inflated(request.content)
+            return _inflated(request)
         case _:
             raise InvalidError("send the body as it is, or with Content-Encoding: gzip")
 
 
-async def _inflated(content: StreamReader) -> AsyncIterator[bytes]:
+async def _inflated(request: web.Request) -> AsyncIterator[bytes]:
     """aiohttp's own decompression would also inflate the bodies of refused requests."""
     inflater = zlib.decompressobj(_GZIP)
-    async for packed in content.iter_any():
-        _check_size(content.total_bytes)
+    async for packed in request.content.iter_any():
+        _check_size(request, request.content.total_bytes)
         while chunk := inflater.decompress(packed, _INFLATE_BYTES):
             yield chunk
             packed = inflater.unconsumed_tail
@@ -115,8 +129,6 @@ def json_response(content: object, status: int = 200) -> web.Response:
 
 @web.middleware
 async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Also holds a request's share of the memory for bodies, until it is answered."""
-    body = request[_BODY] = _Body()
     wait = 1
     try:
         return await handler(request)
@@ -134,9 +146,6 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         # The route, not the URL, which may hold a learner's name.
         log.exception("%s %s failed", request.method, request.match_info.route.resource)
         response = json_response({"error": "the node failed: its log says how"}, 500)
-    finally:
-        request.config_dict[BODY_LIMITS].free_bytes += body.size
-        body.content = None
     if response.status == 401:
         response.headers[hdrs.WWW_AUTHENTICATE] = 'Basic realm="LangEdu", charset="UTF-8"'
     elif response.status in (429, 503):

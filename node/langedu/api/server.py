@@ -11,14 +11,12 @@ from aiohttp import web
 from langedu.api import handlers, monitoring, openapi, rpc, xapi
 from langedu.api.callers import GATE
 from langedu.api.http import (
-    BODY_LIMITS,
     MAX_BODY_BYTES,
-    BodyLimits,
     add_safe_headers,
     errors_as_json,
 )
 from langedu.api.listening import endpoints_of, listening
-from langedu.api.throttling import ThrottledGate, rate_limit
+from langedu.api.throttling import ThrottledGate, limits
 from langedu.errors import InvalidError, LangEduError, UnavailableError
 from langedu.runtime.directory import keep_directory
 from langedu.runtime.forwarding import keep_forwarding
@@ -31,12 +29,10 @@ log = logging.getLogger(__name__)
 
 
 def make_app(node: Node) -> web.Application:
-    config = node.config
     app = web.Application(
-        middlewares=[errors_as_json, rate_limit(config)], client_max_size=MAX_BODY_BYTES
+        middlewares=[errors_as_json, limits(node.config)], client_max_size=MAX_BODY_BYTES
     )
     app[GATE] = ThrottledGate(node)
-    app[BODY_LIMITS] = BodyLimits(config.body_seconds, config.body_memory_mib * 2**20)
     app.on_response_prepare.append(add_safe_headers)
     app.add_routes(handlers.ALL.routes())
     for interface in (xapi, rpc, monitoring, openapi):

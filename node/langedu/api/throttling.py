@@ -7,12 +7,12 @@ from collections.abc import Hashable
 from hmac import compare_digest
 from weakref import WeakValueDictionary
 
-from aiohttp import BasicAuth, hdrs, web
+from aiohttp import BasicAuth, encode_basic_auth, web
 from aiohttp.typedefs import Handler, Middleware
 
 from langedu.api.addresses import address_of
 from langedu.api.callers import Caller, Gate
-from langedu.api.http import WaitError
+from langedu.api.http import VISIT, BodyLimits, Visit, WaitError
 from langedu.errors import UnauthenticatedError
 from langedu.runtime.home import Config
 from langedu.runtime.node import Node
@@ -46,38 +46,41 @@ class ThrottledGate(Gate):
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         login = node.home.operator()
-        self._operators_header = (
-            BasicAuth(login.username, login.password, "utf-8").encode().encode()
-        )
-        self._behind_proxy = node.config.behind_proxy
+        self._operators_header = encode_basic_auth(login.username, login.password).encode()
         self._by_name, self._by_address = (
             Failures(FAILURES_PER_NAME),
             Failures(FAILURES_PER_ADDRESS),
         )
         self._turns: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def admit(self, request: web.Request) -> Caller:
-        header = request.headers.get(hdrs.AUTHORIZATION, "")
+    async def sign_in(self, authorization: str) -> Caller:
+        visit, given = VISIT.get(), authorization.encode(errors="replace")
         # Many clients first ask with no password. The operator's has 128 random bits, so it needs
         # no throttle, and without one a stranger at the same address cannot lock the operator out.
-        if not header or compare_digest(header.encode(errors="replace"), self._operators_header):
-            return await super().admit(request)
-        address = address_of(request, behind_proxy=self._behind_proxy)
-        name = hash((address, _username_in(header)))
+        if not given or compare_digest(given, self._operators_header):
+            caller = await super().sign_in(authorization)
+        else:
+            caller = await self._sign_in_throttled(authorization, visit.address)
+        visit.signed_in = True
+        return caller
+
+    async def _sign_in_throttled(self, authorization: str, address: str) -> Caller:
+        name = hash((address, _username_in(authorization)))
         # In turn, or guesses sent together would all be checked before the first one counted.
         async with self._turns.setdefault(address, asyncio.Lock()):
             now = time.monotonic()
             if wait := max(self._by_name.wait(name, now), self._by_address.wait(address, now)):
                 raise WaitError("too many failed logins", wait)
             try:
-                return await super().admit(request)
+                return await super().sign_in(authorization)
             except UnauthenticatedError:
                 self._by_name.add(name, now)
                 self._by_address.add(address, now)
                 raise
 
 
-def rate_limit(config: Config) -> Middleware:
+def limits(config: Config) -> Middleware:
+    bodies = BodyLimits(config.body_seconds, config.body_memory_mib * 2**20)
     counts, second = Counter[str](), 0
 
     @web.middleware
@@ -90,13 +93,17 @@ def rate_limit(config: Config) -> Middleware:
         counts[address] += 1
         if counts[address] > config.requests_per_second:
             raise WaitError(f"over {config.requests_per_second:,} requests in a second", 1)
-        return await handler(request)
+        VISIT.set(visit := Visit(address, bodies))
+        try:
+            return await handler(request)
+        finally:
+            visit.release()
 
     return limit
 
 
 def _username_in(header: str) -> str:
     try:
-        return BasicAuth.decode(header, "utf-8").login
+        return str(BasicAuth.decode(header, "utf-8").login)
     except ValueError:
         return ""
