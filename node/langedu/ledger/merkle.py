@@ -29,9 +29,15 @@ def root(leaves: Iterable[bytes]) -> bytes:
     return top[0] if top else sha256().digest()
 
 
+def inclusion_paths(leaves: Sequence[bytes], indexes: Iterable[int]) -> Iterator[list[bytes]]:
+    levels = list(_levels(leaves))
+    for index in indexes:
+        siblings = ((level, (index >> depth) ^ 1) for depth, level in enumerate(levels))
+        yield [level[sibling] for level, sibling in siblings if sibling < len(level)]
+
+
 def inclusion_path(leaves: Sequence[bytes], index: int) -> list[bytes]:
-    siblings = ((level, (index >> depth) ^ 1) for depth, level in enumerate(_levels(leaves)))
-    return [level[sibling] for level, sibling in siblings if sibling < len(level)]
+    return next(inclusion_paths(leaves, [index]))
 
 
 def _sides(index: int, last: int) -> list[bool]:

@@ -15,6 +15,7 @@ class Purpose(StrEnum):
     VOTE = "vote"
     SUBMISSION = "submission"
     ERASURE = "erasure"
+    FOLDERS = "folders"
 
 
 def _message(purpose: Purpose, genesis: bytes, content: object) -> bytes:

@@ -20,13 +20,15 @@ log = logging.getLogger(__name__)
 
 
 class Replica(Protocol):
+    is_light: bool
+
     @property
     def height(self) -> int: ...
     @property
     def votes(self) -> bool: ...
     def accept_block(self, data: bytes) -> None: ...
     def owed(self, limit: int, after: int = 0) -> Sequence[int]: ...
-    def accept_bodies(self, bodies: Sequence[tuple[int, bytes]]) -> int: ...
+    def accept_bodies(self, bodies: Sequence[tuple[int, bytes, Sequence[bytes]]]) -> int: ...
 
 
 @dataclass
@@ -96,7 +98,7 @@ class Sync:
         ahead = {member for member, peer in self._peers.items() if peer.height > height}
         owes = bool(self._peers and self._replica.owed(1))
         if ahead and self._is_time_to_ask(max(self._peers[m].height for m in ahead) - height):
-            self._ask(ahead, lambda _: GetBlocks(height + 1))
+            self._ask(ahead, lambda _: GetBlocks(height + 1, self._replica.is_light))
         if owes:
             # A body that a peer ahead lacks is most likely erased by a block yet to be fetched.
             self._ask(self._peers.keys() - ahead, self._next_bodies)
@@ -133,7 +135,7 @@ class Sync:
         """Go round the owed bodies, so that those a peer lacks do not hide those it has."""
         owed = self._replica.owed(MAX_BODIES, peer.last_owed) or self._replica.owed(MAX_BODIES)
         peer.last_owed = owed[-1]
-        return GetBodies(list(owed))
+        return GetBodies(list(owed), with_paths=self._replica.is_light)
 
     def _fail(self, peer: _Peer) -> None:
         peer.failures += 1

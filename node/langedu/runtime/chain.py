@@ -76,11 +76,16 @@ class Chain:
         used, limits = self.store.blocks.usage(member, time_ms // DAY_MS), self.spec.limits
         return Usage(limits.daily_bytes - used.bytes, limits.daily_gas - used.gas)
 
-    def block(self, height: int) -> Block:
-        outline, certificate = self.store.blocks.outline(height)
+    def block(self, height: int, only: int | None = None) -> Block:
+        """With `only`, the batches of all other members come without their entries."""
+        store = self.store
+        outline, certificate = store.blocks.outline(height)
+        only = store.member if store.is_light else only
         activities = tuple(
-            Batch(header, self.store.entries.as_sent(header.positions))
-            for header in outline.batches
+            Batch(
+                each, store.entries.as_sent(each.positions) if only in (None, each.member) else []
+            )
+            for each in outline.batches
         )
         count = outline.activity_count
         return Block(
@@ -133,7 +138,8 @@ class Chain:
             self.spec.genesis, self.roster.validators, header.height, header.hash
         )
         self.check_outline(outline)
-        return Executed(outline, list(map(check_entries, block.activities)), self._execute(outline))
+        kept = [batch for batch in block.activities if self.store.keeps_whole(batch.header)]
+        return Executed(outline, list(map(check_entries, kept)), self._execute(outline))
 
     def apply(self, block: Executed, certificate: Certificate) -> Consequences:
         store, outline, effects = self.store, block.outline, block.effects

@@ -3,11 +3,14 @@
 import asyncio
 import logging
 from contextlib import suppress
+from functools import partial
 
 from langedu.consensus import Engine
+from langedu.consensus.messages import Inquiry
 from langedu.errors import InvalidError, LangEduError
 from langedu.evm.transactions import Transaction
 from langedu.ledger.batches import Batch
+from langedu.ledger.blocks import FORMAT_VERSION
 from langedu.ledger.encoding import decode
 from langedu.ledger.members import Roster
 from langedu.ledger.signing import Signer
@@ -22,6 +25,7 @@ from langedu.runtime.confirmations import Confirmations
 from langedu.runtime.dispatch import Dispatch
 from langedu.runtime.home import Home
 from langedu.runtime.identity import open_chain
+from langedu.runtime.light import FolderWatch
 from langedu.runtime.mempool import Mempool
 from langedu.runtime.peers import PeerMessage, Peers
 from langedu.runtime.plugins.host import PluginHost
@@ -29,6 +33,7 @@ from langedu.runtime.pool import BatchPool
 from langedu.runtime.proposals import Proposals
 from langedu.runtime.reading import history_settings
 from langedu.runtime.replica import Replica
+from langedu.runtime.serving import Request, Server, Turns
 from langedu.runtime.voting import Voting
 from langedu.runtime.writer import Writer
 from langedu.store.held import HeldBatches
@@ -45,12 +50,15 @@ class Node:
         self.home, self.config, self.keys = home, home.config(), home.keys()
         self.chain: Chain = open_chain(home)
         chain = self.chain
+        chain.store.become(light=self.config.light)
         self.spec, self.store, self.member = chain.spec, chain.store, chain.store.member
         self.signer = signer = Signer(chain.spec.genesis, self.member, self.keys.node_keys.signing)
         self.peers = peers = Peers(Transport(signer.key, signer.genesis, self.config.listen, self))
         self.pool, self.mempool = pool, mempool = BatchPool(chain), Mempool(chain)
         self.replica = Replica(chain, self._finalise, self._bodies_arrived)
         self.sync = Sync(self.replica, peers.send)
+        self.folder_watch = FolderWatch(chain, peers, self.sync) if self.config.light else None
+        self._server, self._turns = Server(chain, signer, pool, peers), Turns(peers)
         self.vote_log, self._held = VoteLog.open(home.vote_log), HeldBatches(home.held)
         self._proposals = Proposals(chain, pool, mempool, peers, self.replica.owes)
         self.voting = Voting(
@@ -75,6 +83,12 @@ class Node:
         """Held while this node claims its own folders, since a second invitation ends the first."""
         self._next_block = asyncio.Event()
         self._expiry: asyncio.TimerHandle | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._upgraded: set[int] = set()
+        network = home.network()
+        self.known_height = network.height if network else 0
+        """A height that the chain is known to have reached, perhaps with other members."""
+        self._known_members = home.known_members()
 
     async def start(self) -> None:
         if self.vote_log.lost:
@@ -84,15 +98,19 @@ class Node:
         for held in self._held:
             with suppress(InvalidError):
                 self.pool.offer(held, needed=True)
-        self.peers.transport.set_members(self.chain.roster.members.values())
+        self._link()
         await self.peers.transport.start()
         self.confirmations.settle()
-        self.voting.allow(not self.replica.owes())
+        self.voting.allow(self._is_whole() and not self.config.light)
         self.voting.start()
         self._watch_expiry()
         self._dispatch.poke()
+        if self.folder_watch:
+            self._watching = asyncio.create_task(self.folder_watch.run())
 
     async def stop(self) -> None:
+        if self._watching:
+            self._watching.cancel()
         self.voting.stop()
         self.sync.stop()
         await self.peers.transport.stop()
@@ -110,11 +128,12 @@ class Node:
         return self.chain.roster.with_key(bytes(self.signer.key.verify_key)) is not None
 
     def is_caught_up(self) -> bool:
-        if not self.is_member or self.ended.is_set() or self.replica.owes():
+        if not self.is_member or self.ended.is_set() or not self._is_whole():
             return False
         return self.sync.is_caught_up(self.member, self.chain.roster.validators)
 
     async def next_block(self) -> None:
+        """Wait for the next block, or for bodies that were owed."""
         await self._next_block.wait()
 
     def submit(self, raw_transaction: bytes) -> Transaction:
@@ -128,7 +147,7 @@ class Node:
 
     def connected(self, member: int) -> None:
         self.peers.connected.add(member)
-        self.peers.send(member, messages.Status(self.chain.head.height, now_ms()))
+        self.peers.send(member, self._status())
         self.voting.tell(Engine.peer_connected, member)
         self._dispatch.inform([member])
 
@@ -151,11 +170,8 @@ class Node:
 
     def _handle(self, member: int, message: PeerMessage) -> None:
         match message:
-            case messages.Status(height, clock_ms):
-                self.clock_offsets_ms[member] = clock_ms - now_ms()
-                self.sync.heard(member, height)
-                self.stirred.set()
-                self._dispatch.poke()
+            case messages.Status():
+                self._heard(member, message)
             case Batch(header):
                 needed = self._proposals.needs(header)
                 if (needed or header.member == member) and self.pool.offer(message, needed=needed):
@@ -164,31 +180,42 @@ class Node:
                 if message.member == member:
                     self.mempool.offer(message)
                     self._work_arrived()
-            case messages.GetBatches() | messages.GetBlocks() | messages.GetBodies():
-                self._serve(member, message)
+            case _ if isinstance(message, Request):
+                self._turns.take(member, partial(self._server.serve, member, message))
+            case messages.Digests() | messages.Listing():
+                if self.folder_watch:
+                    self.folder_watch.received(member, message)
             case messages.Blocks() | messages.Bodies():
                 self.sync.received(member, message)
             case messages.GetConfirmation():
-                self.confirmations.asked(member, message)
+                self._turns.take(member, partial(self.confirmations.asked, member, message))
             case messages.Confirmation():
                 self.confirmations.received(member, message)
+            case Inquiry():
+                self._turns.take(
+                    member, partial(self.voting.tell, Engine.received, member, message)
+                )
             case _:
                 self.voting.tell(Engine.received, member, message)
 
-    def _serve(
-        self, member: int, request: messages.GetBatches | messages.GetBlocks | messages.GetBodies
-    ) -> None:
-        if self.peers.is_busy(member):
-            return
-        match request:
-            case messages.GetBlocks(first):
-                self.peers.send(member, self.replica.serve_blocks(first))
-            case messages.GetBodies(positions):
-                self.peers.send(member, self.replica.serve_bodies(positions))
-            case messages.GetBatches(digests):
-                for batch in filter(None, map(self.pool.get, dict.fromkeys(digests))):
-                    if not self.peers.is_busy(member):
-                        self.peers.send(member, batch.batch)
+    def _heard(self, member: int, status: messages.Status) -> None:
+        self.clock_offsets_ms[member] = status.clock_ms - now_ms()
+        validators = self.chain.roster.validators
+        if status.block_format > FORMAT_VERSION:
+            self._upgraded.add(member)
+        if len(self._upgraded.intersection(validators.ids)) > validators.tolerated:
+            self.fatal = (
+                f"the network makes blocks of format {status.block_format}, and this version of "
+                f"LangEdu reads format {FORMAT_VERSION}: upgrade this node"
+            )
+            self.ended.set()
+        elif not status.light:
+            self.sync.heard(member, status.height)
+            self.stirred.set()
+            self._dispatch.poke()
+
+    def _status(self) -> messages.Status:
+        return messages.Status(self.chain.head.height, now_ms(), self.config.light, FORMAT_VERSION)
 
     def _finalise(self, block: Executed, certificate: Certificate) -> None:
         before = self.chain.roster
@@ -199,36 +226,53 @@ class Node:
             self.plugins.data_changed()
         self._held.release()
         self._proposals.reset()
-        self.peers.send_all(self.peers.connected, messages.Status(self.chain.head.height, now_ms()))
+        self.peers.send_all(self.peers.connected, self._status())
         rekeyed = self._follow_roster(before)
         self.pool.prune(rekeyed)
         self.mempool.prune(rekeyed)
         self.confirmations.settle(deleted=consequences.deleted)
-        self.stirred.set()
-        self._next_block.set()
-        self._next_block = asyncio.Event()
+        if self.folder_watch:
+            self.folder_watch.block_applied(block.outline)
+        self._announce_progress()
         self._watch_expiry()
         self._dispatch.poke()
-        self.voting.allow(not self.replica.owes())
+        self.voting.allow(self._is_whole() and not self.config.light)
         self.voting.next_height()
 
     def _follow_roster(self, before: Roster) -> set[int]:
         """Connect to whom the chain now names. Return the members whose keys no longer count."""
         roster = self.chain.roster
+        if self.chain.head.height == self.known_height:
+            self._link()
         if roster is before:
             return set()
         rekeyed = {m.id for m in before.members.values() if not roster.with_key(m.signing_key)}
-        self.peers.transport.set_members(roster.members.values())
+        self._link()
         self._dispatch.inform(set(roster.validators.ids).difference(before.validators.ids))
         if self.member in rekeyed or (not self.member and self.is_member):
             self.ended.set()
         return rekeyed
 
+    def _link(self) -> None:
+        members = dict(self.chain.roster.members)
+        if self.chain.head.height < self.known_height:
+            members |= {member.id: member for member in self._known_members}
+        self.peers.transport.set_members(members.values())
+
+    def _is_whole(self) -> bool:
+        return self.chain.head.height >= self.known_height and not self.replica.owes()
+
+    def _announce_progress(self) -> None:
+        self.stirred.set()
+        self._next_block.set()
+        self._next_block = asyncio.Event()
+
     def _bodies_arrived(self) -> None:
+        self._announce_progress()
         self.plugins.data_changed()
         self.pool.prune(set())
         self._dispatch.poke()
-        self.voting.allow(not self.replica.owes())
+        self.voting.allow(self._is_whole() and not self.config.light)
         self.voting.tell(Engine.recheck)
 
     def _written(self) -> None:

@@ -19,6 +19,10 @@ PeerMessage = (
     | messages.Blocks
     | messages.GetBodies
     | messages.Bodies
+    | messages.GetDigests
+    | messages.Digests
+    | messages.GetListing
+    | messages.Listing
     | messages.GetConfirmation
     | messages.Confirmation
 )

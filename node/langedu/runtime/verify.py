@@ -78,7 +78,7 @@ def _faults(
         report.entries += outline.activity_count
         progress(height, last)
     yield from audit.of_state(state)
-    yield from audit.of_the_rest(report.entries)
+    yield from audit.of_the_rest()
 
 
 def _of_content(store: Store, audit: Audit, outline: Outline) -> Iterator[str]:
@@ -93,4 +93,7 @@ def _of_content(store: Store, audit: Audit, outline: Outline) -> Iterator[str]:
 
 
 def _has_commitments(store: Store, batch: BatchHeader) -> bool:
-    return merkle.root(store.entries.commitments(batch.positions).values()) == batch.entries_root
+    held, paths = store.entries.commitments(batch.positions), store.paths
+    if store.keeps_whole(batch):
+        return merkle.root(held.values()) == batch.entries_root
+    return all(paths.leads_to_block(p, commitment, paths.of(p)) for p, commitment in held.items())

@@ -29,7 +29,7 @@ class Audit:
         self.erased: set[int] = set()
         self.readable = 0
         self._bodiless: set[int] = set()
-        self._filed = self._mentions = 0
+        self._entries = self._filed = self._mentions = 0
 
     def of_file(self) -> Iterator[str]:
         findings = self._db.column("PRAGMA integrity_check(20)")
@@ -37,6 +37,7 @@ class Audit:
 
     def of_entries(self, positions: range) -> Iterator[str]:
         for row in self._db.execute(_ENTRIES, (positions.start, positions.stop)):
+            self._entries += 1
             if fault := self._of_entry(row[5:8], row[8:], *row[:5]):
                 yield f"entry {row[0]}: {fault}"
 
@@ -50,16 +51,15 @@ class Audit:
             if self._store.contracts.state_node(key) != value:
                 yield f"contract state node {key.hex()} is missing or changed"
 
-    def of_the_rest(self, final_entries: int) -> Iterator[str]:
+    def of_the_rest(self) -> Iterator[str]:
         """After every block: the outbox, and rows that nothing accounts for."""
         outbox = self._store.outbox.span
         yield from self.of_entries(outbox)
         for position in sorted(self._bodiless - self.erased):
             yield f"entry {position}: its body is gone, and no block erases it"
-        for position in sorted(self.erased - self._bodiless):
+        for position in self._store.entries.bodies(self.erased):
             yield f"entry {position}: a block erases it, and its body is still here"
-        entries = final_entries + len(self._store.entries.commitments(outbox))
-        counts = {"entries": entries, "filed": self._filed, "mentions": self._mentions}
+        counts = {"entries": self._entries, "filed": self._filed, "mentions": self._mentions}
         counts |= dict.fromkeys(("records", "record_ids"), self.readable)
         for table, expected in counts.items():
             if (count := self._db.value(f"SELECT count(*) FROM {table}")) != expected:

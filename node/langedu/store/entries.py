@@ -124,7 +124,15 @@ class Entries:
         sql = "SELECT position FROM owed WHERE position > ? ORDER BY position LIMIT ?"
         return self._db.column(sql, after, limit)
 
-    def owed_commitment(self, position: int) -> bytes | None:
-        sql = "SELECT commitment FROM owed JOIN entries USING (position) WHERE position = ?"
-        commitment: bytes | None = self._db.value(sql, position)
-        return commitment
+    def owed_among(self, positions: Iterable[int]) -> dict[int, bytes | None]:
+        """Those that are owed, each with its commitment. A light node may not have that either."""
+        sql = "SELECT position, commitment FROM owed LEFT JOIN entries USING (position)"
+        return dict(self._db.rows(f"{sql} WHERE position {AMONG}", json_array(positions)))
+
+    def owe(self, positions: Iterable[int]) -> None:
+        """Note those that this node has never held as to be fetched."""
+        self._db.execute(
+            "INSERT OR IGNORE INTO owed SELECT value FROM json_each(?) "
+            "WHERE NOT EXISTS (SELECT 1 FROM entries WHERE position = value)",
+            (json_array(positions),),
+        )

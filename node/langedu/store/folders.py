@@ -72,6 +72,9 @@ class Folders:
     def read_by(self, key: bytes) -> list[Folder]:
         return self._where("id IN (SELECT folder FROM readers WHERE key = ?)", key)
 
+    def claimed_and_readable(self) -> list[Folder]:
+        return self._where("learner IS NOT NULL AND readable")
+
     def with_grant_due(self, time_s: int) -> list[Folder]:
         return self._where("id IN (SELECT folder FROM readers WHERE expiry <= ?)", time_s)
 

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from nacl.public import PrivateKey
 
+from langedu.errors import InvalidError
+from langedu.ledger.batches import BatchHeader
 from langedu.ledger.encoding import Packed
 from langedu.ledger.keys import derive
 from langedu.store.belongings import Belongings
@@ -19,6 +21,7 @@ from langedu.store.index import Index
 from langedu.store.keyring import Keyring
 from langedu.store.learners import Learners
 from langedu.store.outbox import Outbox
+from langedu.store.paths import Paths
 from langedu.store.people import Guests, Nicknames
 from langedu.store.queries import Queries
 
@@ -52,7 +55,25 @@ class Store:
         self.belongings = Belongings(db, blinder, derive(keys.index_key, "belongings"))
         self.guests = Guests(db, blinder)
         self.nicknames = Nicknames(db, derive(keys.index_key, "nicknames"))
+        self.paths = Paths(db, self.blocks, entries)
         self.queries = Queries(db, blinder, self.keyring, member)
+
+    @property
+    def is_light(self) -> bool:
+        return bool(self.db.setting("light"))
+
+    def keeps_whole(self, batch: BatchHeader) -> bool:
+        return batch.member == self.member or not self.is_light
+
+    def become(self, *, light: bool) -> None:
+        """Settle what kind of node this is, before its first block."""
+        if light != self.is_light:
+            if self.blocks.height():
+                raise InvalidError(
+                    f"this node's database is a {'full' if light else 'light'} node's: set `light` "
+                    "back, or recover from the key file into a new home"
+                )
+            self.db.set_setting("light", light)
 
     def guards(self, folder: Folder) -> bool:
         """Whether this node records or is a guardian of a claimed folder, and so passes keys on."""
