@@ -3,14 +3,16 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 
-from langedu.errors import InvalidError
+from langedu.errors import InvalidError, TooLargeError
 from langedu.records import multipart
 from langedu.records.formats import SHA2
 from langedu.records.multipart import Part, media_type
-from langedu.records.signatures import SIGNATURE, check_signature
+from langedu.records.signatures import MAX_SIGNERS, SIGNATURE, check_signature
 from langedu.records.statements import Attachment, Statement
 
 JSON = "application/json"
+MAX_SIGNED_BYTES = 32 * 2**20
+
 _HASH = "X-Experience-API-Hash"
 
 
@@ -58,28 +60,38 @@ def pack(statements: bytes, contents: Iterable[tuple[Attachment, bytes]]) -> tup
 
 def check_attachments(statements: Sequence[Statement], contents: Mapping[str, bytes]) -> None:
     """Each attachment has a content or an address, each content is wanted, and signatures fit."""
-    unclaimed = set(contents)
+    unclaimed, signed_bytes = set(contents), 0
     for index, statement in enumerate(statements):
         if not (statement.attachments or statement.object.attachments):
             continue
         try:
-            unclaimed -= _check_one(statement, contents)
+            unclaimed -= _sums_in(statement, contents)
+            for signature in _signatures_of(statement, contents):
+                # Many statements can name one large part, which is checked for each.
+                if (signed_bytes := signed_bytes + len(signature)) > MAX_SIGNED_BYTES:
+                    raise TooLargeError("the signatures are too large: send fewer at a time")
+                check_signature(statement, signature)
         except InvalidError as error:
             label = f" ({statement.id})" if statement.id else ""
-            raise InvalidError(f"statement {index}{label}: attachments: {error}") from None
+            raise type(error)(f"statement {index}{label}: attachments: {error}") from None
     if unclaimed:
         raise InvalidError(f"no statement has an attachment whose sha2 is {min(unclaimed)}")
 
 
-def _check_one(statement: Statement, contents: Mapping[str, bytes]) -> set[str]:
+def _sums_in(statement: Statement, contents: Mapping[str, bytes]) -> set[str]:
     sums = set()
     for attachment in attachments_of(statement):
         sums.add(sha2 := attachment.sha2.lower())
         if sha2 not in contents and not attachment.file_url:
             raise InvalidError(f"{sha2} needs a fileUrl, or its content in a multipart request")
+    return sums
+
+
+def _signatures_of(statement: Statement, contents: Mapping[str, bytes]) -> list[bytes]:
+    """Those that came with it. One that has only a fileUrl is not fetched."""
     signatures = [each for each in statement.attachments or () if each.usage_type == SIGNATURE]
     if any(media_type(each.content_type) != "application/octet-stream" for each in signatures):
         raise InvalidError("a signature's contentType must be application/octet-stream")
-    for sha2 in {each.sha2.lower() for each in signatures} & contents.keys():
-        check_signature(statement, contents[sha2])
-    return sums
+    if len(signatures) > MAX_SIGNERS:
+        raise TooLargeError(f"a statement may have {MAX_SIGNERS} signatures")
+    return [contents[sha2] for each in signatures if (sha2 := each.sha2.lower()) in contents]

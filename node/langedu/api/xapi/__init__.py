@@ -4,9 +4,9 @@ from collections.abc import Awaitable, Callable
 
 from aiohttp import web
 
-from langedu.api.http import errors_as_json, json_response
+from langedu.api.http import json_response
 from langedu.api.xapi import descriptions, documents, reading, writing
-from langedu.api.xapi.calls import VERSION, Call, read_call, version_in
+from langedu.api.xapi.calls import LAST_SPOKEN, VERSION, Call, answering_version, read_call
 from langedu.errors import NotFoundError
 from langedu.records.statements import Version
 from langedu.records.times import format_time
@@ -15,6 +15,7 @@ from langedu.runtime.node import Node
 
 CONSISTENT_THROUGH = "X-Experience-API-Consistent-Through"
 
+_BEGUN = web.RequestKey("when the request began", int)
 _RESOURCES: dict[str, dict[str, Callable[[Call], Awaitable[web.Response]]]] = {
     "statements": {"GET": reading.get, "PUT": writing.put, "POST": writing.post},
     "activities": {"GET": descriptions.activity},
@@ -23,16 +24,12 @@ _RESOURCES: dict[str, dict[str, Callable[[Call], Awaitable[web.Response]]]] = {
     "activities/profile": documents.ACTIVITY_PROFILE.methods(),
     "agents/profile": documents.AGENT_PROFILE.methods(),
 }
-_ALWAYS = {
+_CORS = {
     # With `*`, a browser never lets another site's script use a remembered password.
     "Access-Control-Allow-Origin": "*",
     "Access-Control-Expose-Headers": (
         f"ETag, Last-Modified, Retry-After, {VERSION}, {CONSISTENT_THROUGH}"
     ),
-    "Cache-Control": "no-store",
-    # A tool may store a page as a document. It must not run as one of this node's own.
-    "Content-Security-Policy": "sandbox; default-src 'none'",
-    "X-Content-Type-Options": "nosniff",
 }
 _PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, HEAD, PUT, POST, DELETE",
@@ -42,20 +39,22 @@ _PREFLIGHT = {
 
 
 def install(app: web.Application, node: Node) -> None:
+    app[LAST_SPOKEN] = {}
     app.router.add_route("*", "/xapi/{resource:.*}", _serve)
+    app.on_response_prepare.append(_add_headers)
 
 
-async def _serve(request: web.Request) -> web.StreamResponse:
-    # A statement gets its stored time and becomes readable in one step of the event loop.
-    consistent_through = now_us() - 1
-    response = await errors_as_json(request, _dispatch)
-    response.headers.update(_ALWAYS)
-    response.headers[VERSION] = (version_in(request.headers) or Version.V1).value
-    response.headers[CONSISTENT_THROUGH] = format_time(consistent_through)
-    return response
+async def _add_headers(request: web.Request, response: web.StreamResponse) -> None:
+    """To refusals as well, even those made before the request reached its route."""
+    if request.path.startswith("/xapi/"):
+        response.headers.update(_CORS)
+        response.headers[VERSION] = answering_version(request).value
+        # A statement gets its stored time and becomes readable in one step of the event loop.
+        response.headers[CONSISTENT_THROUGH] = format_time(request.get(_BEGUN, now_us()) - 1)
 
 
-async def _dispatch(request: web.Request) -> web.Response:
+async def _serve(request: web.Request) -> web.Response:
+    request[_BEGUN] = now_us()
     if request.method == "OPTIONS":
         return web.Response(status=204, headers=_PREFLIGHT)
     resource = request.match_info["resource"].strip("/")

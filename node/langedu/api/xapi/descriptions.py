@@ -15,7 +15,8 @@ from langedu.store.tools import Tools, is_tool
 
 CONSULTED = 50
 """How many of the latest statements about an activity make up its definition."""
-_BUDGET_BYTES = 16 * 2**20
+_PAGE_WORK_BYTES = 4 * 2**20
+_MOST_WORK_BYTES = 32 * 2**20
 
 
 class Definitions:
@@ -33,23 +34,29 @@ class Definitions:
             for tool in Tools(node.store.db).all()
             if Scope.DEFINE in with_included(tool.scopes)
         }
-        self._known: dict[str, Definition | UnsetType] = {}
-        self._opened_bytes = 0
+        self._known: dict[str, tuple[Definition | UnsetType, int]] = {}
+        self._work_bytes = 0
 
     def is_spent(self) -> bool:
-        """Whether as much has been read as one request may."""
-        return self._opened_bytes >= _BUDGET_BYTES
+        """Whether so much has been opened and handed out that the page should end."""
+        return self._work_bytes >= _PAGE_WORK_BYTES
 
     def of(self, iri: str) -> Definition | UnsetType:
-        if iri not in self._known and not self.is_spent():
-            self._known[iri] = self._work_out(iri)
-        return self._known.get(iri, UNSET)
+        # One statement can name thousands of activities. The rest keep their own definitions.
+        if self._work_bytes >= _MOST_WORK_BYTES:
+            return UNSET
+        if iri not in self._known:
+            definition = self._work_out(iri)
+            self._known[iri] = definition, len(msgspec.json.encode(definition or None))
+        definition, size = self._known[iri]
+        self._work_bytes += size
+        return definition
 
     def _work_out(self, iri: str) -> Definition | UnsetType:
         merged: Definition | UnsetType = UNSET
         latest = self._queries.search(Filter(activity=iri, related_activities=True), CONSULTED)
         for found in self._queries.open(reversed(latest)):
-            self._opened_bytes += len(found.statement)
+            self._work_bytes += len(found.statement)
             statement = load_statement(found.statement)
             if self._counts(statement.authority):
                 for each in activities_in(statement):

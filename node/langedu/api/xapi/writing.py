@@ -19,10 +19,17 @@ from langedu.store.store import Store
 
 async def post(call: Call) -> web.Response:
     call.parameters.expect()
-    data, contents = await _read(call)
-    statements = parse_statements(data, call.version)
-    await _store(call, statements, contents)
-    return json_response([statement.id for statement in statements])
+    node = call.caller.node
+    with node.drafting.request():
+        data, contents = await _read(call)
+        if not contents and (
+            drafts := await node.drafting.try_to_draft(data, call.caller.authority, call.version)
+        ):
+            await node.writer.record_drafts(drafts, whole=True)
+            return json_response([draft.statement_id for draft in drafts])
+        statements = parse_statements(data, call.version)
+        await _store(call, statements, contents)
+        return json_response([statement.id for statement in statements])
 
 
 async def put(call: Call) -> web.Response:

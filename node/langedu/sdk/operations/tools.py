@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 from langedu.records.scopes import Scope
 from langedu.sdk import models
@@ -14,7 +14,7 @@ ToolName = Annotated[str, Meta(pattern=r"^[a-z0-9][a-z0-9._-]{0,63}$(?!\n)")]
 Scopes = Annotated[Sequence[Scope], Meta(min_length=1)]
 
 
-class Tool(Struct):
+class Tool(models.Model, frozen=True):
     name: str
     username: str
     scopes: list[Scope]
@@ -22,12 +22,12 @@ class Tool(Struct):
     added: datetime
 
 
-class NewTool(Tool):
+class NewTool(Tool, frozen=True):
     password: str
     """Given this once. The node keeps only its hash."""
 
 
-class Tools(Struct):
+class Tools(models.Model, frozen=True):
     tools: list[Tool]
 
 
