@@ -1,6 +1,9 @@
 """The parsers of untrusted bytes, each with valid inputs to start from."""
 
+from typing import get_args
+
 import msgspec
+from msgspec import inspect
 
 from langedu.consensus import messages as voting
 from langedu.ledger import sealing
@@ -11,7 +14,6 @@ from langedu.ledger.entries import commitment_of
 from langedu.ledger.proofs import Anchor, Branch, FinalBlock, Handover, RecordProof, SignedHeader
 from langedu.ledger.succession import check_successor
 from langedu.ledger.votes import Vote, VoteKind
-from langedu.network import messages
 from langedu.records import badges
 from langedu.records.facts import facts_of
 from langedu.records.parsing import load_statement
@@ -53,21 +55,28 @@ def peer_messages():
     return [
         vote,
         proposal,
-        voting.Quorum(VoteKind.PRECOMMIT, 1, None, block.certificate),
-        voting.Summary(1, 0, ((0, bytes(32)),), ((0, VoteKind.PREVOTE, None, (1, 2)),)),
-        voting.Inquiry(),
-        voting.Testimony(1, True, (vote, proposal)),
         block.activities[0],
         block.submissions[0],
-        messages.Status(3, 1_000),
-        messages.GetBatches([bytes(32)]),
-        messages.GetBlocks(1),
-        messages.Blocks([b"a block"]),
-        messages.GetBodies([1, 2**40]),
-        messages.Bodies([(1, b"a body")]),
-        messages.GetConfirmation(1),
-        messages.Confirmation(1, bytes(64)),
+        *(_example(inspect.type_info(kind)) for kind in get_args(PeerMessage)),
     ]
+
+
+def _example(kind):
+    """A well-formed value of any type that a message may hold."""
+    match kind:
+        case inspect.StructType():
+            return kind.cls(*(_example(field.type) for field in kind.fields))
+        case inspect.ListType() | inspect.VarTupleType():
+            return [_example(kind.item_type)] * 2
+        case inspect.TupleType():
+            return list(map(_example, kind.item_types))
+        case inspect.UnionType():
+            return _example(kind.types[0])
+        case inspect.EnumType():
+            return next(iter(kind.cls))
+        case inspect.BytesType():
+            return bytes(kind.min_length or 5)
+    return {inspect.IntType: 1, inspect.BoolType: True, inspect.StrType: "text"}[type(kind)]
 
 
 def _final(block):
@@ -89,7 +98,7 @@ def _record_proof():
         statement=STATEMENT.decode(),
         salt=sealing.open_salted_record(body, FOLDER_KEY)[:16].hex(),
         rest_hash=sha256(body[32:]).hex(),
-        entry_branch=Branch.sized(list(map(commitment_of, bodies)), 1),
+        entry_branch=Branch.of(list(map(commitment_of, bodies)), 1),
         batch=leaves[2].hex(),
         batch_branch=Branch.of(leaves, 2),
         member=named_member(ROSTER, 5),

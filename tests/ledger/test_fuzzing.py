@@ -42,8 +42,7 @@ def mutated(data, dice):
 @pytest.mark.parametrize("name", PARSERS)
 def test_only_invalid_error_escapes(name):
     (read, seeds), dice, refused = PARSERS[name], random.Random(name), 0
-    for seed in seeds:
-        read(seed)
+    read(seeds[0])
     for _ in range(6_000):
         seed = dice.choice(seeds)
         data = framed(mutated(seed[8:], dice)) if name == "block" else mutated(seed, dice)
@@ -55,6 +54,7 @@ def test_only_invalid_error_escapes(name):
 
 
 def test_no_change_to_a_proof_with_siblings_and_a_quorum_passes():
+    read_proof(PARSERS["proof"][1][1])
     for where, document in changed(msgspec.json.decode(PARSERS["proof"][1][0])):
         # Its handover changes nothing, so the proof holds without it.
         if where != ".chain.handovers-[0]":

@@ -33,13 +33,7 @@ def story(tmp_path_factory):
         spec = school.chain_spec()
         early = post(school, [statement("ana", f"early-{n}") for n in range(5)])
 
-        home, (http, listen) = Home(folder / "museum"), (f"127.0.0.1:{p}" for p in ports(2))
-        joiner = Founder("museum", Role.VENUE, validator=False, endpoint=listen)
-        joiner = create_home(home, joiner, Config(http=http, listen=listen))
-        home.write(spec)
-        enact(school.propose_admission(joiner))
-        museum = devnet.adopt(home).client()
-        catch_up(devnet, "museum", school.status().height)
+        home, museum = admit(devnet, "museum", Role.VENUE)
         post(museum, [statement("ida", "minerals")])
         first_transcript = museum.transcript("ida@example.org")
         devnet.settle()
@@ -85,3 +79,17 @@ def catch_up(devnet, name, height):
     eventually(is_there)
     devnet.stop(name)
     devnet.start(name)
+
+
+def admit(devnet, name, role, *, light=False):
+    """Have the school, as the one validator, admit a member."""
+    school, home = devnet["school"].client(), Home(devnet.folder / name)
+    http, listen = (f"127.0.0.1:{port}" for port in ports(2))
+    listen = "" if light else listen
+    joiner = Founder(name, role, validator=False, endpoint=listen)
+    joiner = create_home(home, joiner, Config(http=http, listen=listen, light=light))
+    home.write(school.chain_spec())
+    enact(school.propose_admission(joiner))
+    client = devnet.adopt(home).client()
+    catch_up(devnet, name, school.status().height)
+    return home, client

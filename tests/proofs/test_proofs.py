@@ -3,6 +3,7 @@ import re
 import subprocess
 import sys
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -12,6 +13,7 @@ from eth_utils import keccak
 from msgspec.structs import replace
 
 from langedu.errors import ConflictError, InvalidError, NotFoundError, TooLargeError
+from langedu.ledger.members import Role
 from langedu.runtime.founding import rotate_key
 from langedu.runtime.home import Home
 from langedu.sdk.checking import MAX_FILE_BYTES, check
@@ -20,6 +22,7 @@ from tests.evm.test_learning_records import PROOF
 from tests.harness import command, command_json, eventually, post, running, statement
 from tests.proofs import independent
 from tests.proofs.changes import changed
+from tests.proofs.conftest import admit
 
 OFFLINE = {"LANGEDU_URL": ""}
 as_json = msgspec.json.encode
@@ -87,6 +90,19 @@ def test_proofs_cross_the_replacement_of_a_validators_key(tmp_path):
     assert [check(as_json(each), home.spec()).member for each in (old, new)] == ["school"] * 2
     with pytest.raises(InvalidError, match="no validator who signed"):
         check(as_json(replace(new, chain=replace(new.chain, handovers=[]))), home.spec())
+
+
+def test_a_light_node_proves_a_record_whose_neighbours_it_lacks(story):
+    _, family = admit(story.devnet, "family", Role.FAMILY, light=True)
+    ids = post(story.school, [statement(name) for name in ("kim", "lou", "max", "ned")])
+    family.claim(story.school.invite("max@example.org").code, "Max")
+
+    def proof():
+        with suppress(NotFoundError):
+            return family.prove(ids[2])
+
+    assert check(as_json(eventually(proof)), story.spec).statement["id"] == ids[2]
+    story.devnet.stop("family")
 
 
 def test_a_contract_accepts_what_prove_gives(story):

@@ -36,6 +36,8 @@ def records(story):
         "visit": did(4, "zoo", "attended"),
         "answer": did(5, "question", "answered", success=True),
         "finish": did(6, "poetry", "progressed", completion=True),
+        "mark": did(6, "essay", "experienced", score={"scaled": 0.7}),
+        "practice": did(6, "algebra", "experienced", score={"scaled": 0.1}),
         "mistake": did(7, "chemistry", "passed"),
         "team": did(8, "relay", "completed") | {"actor": group},
     }
@@ -55,7 +57,11 @@ def contents(story, transcript):
 
 
 def test_by_default_it_holds_each_resources_latest_achievement(story, issued):
-    assert contents(story, issued) == {"Algebra": ["Completed", "0.9"], "Poetry": ["Completed"]}
+    assert contents(story, issued) == {
+        "Algebra": ["Completed", "0.9"],
+        "Essay": ["0.7"],
+        "Poetry": ["Completed"],
+    }
     checked = check(as_json(issued.credential), story.spec)
     assert (checked.member, checked.learner) == ("school", ["Gia 明", GIA])
     assert (checked.digest, checked.revocation) == (issued.digest, "unchecked")
@@ -176,5 +182,5 @@ def test_digital_bazaars_library_verifies_it_offline(story, records, issued):
         check=True,
     )
     outcomes = json.loads(done.stdout)
-    assert [each["verified"] for each in outcomes] == [True] * 4 + [False]
-    assert [each["expansion"] for each in outcomes[1:4]] == ["ok"] * 3
+    assert [each["verified"] for each in outcomes] == [True] * 5 + [False]
+    assert [each["expansion"] for each in outcomes[1:5]] == ["ok"] * 4

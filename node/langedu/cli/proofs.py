@@ -73,7 +73,7 @@ def transcript(
 ) -> None:
     """Issue a CLR 2.0 transcript of Open Badges 3.0 from this member's own records.
 
-    By default it holds the latest pass or completion of each resource.
+    By default it holds the latest pass or completion of each resource, or else its latest score.
     """
     _require_free(output)
     records, resources, verbs = (tuple(each or ()) for each in (record, resource, verb))

@@ -37,14 +37,10 @@ class Branch(Part, frozen=True):
     path: Annotated[list[HexHash], Meta(max_length=32)]
 
     @classmethod
-    def sized(cls, leaves: Sequence[bytes], index: int) -> Self:
-        """For a tree whose number of leaves is signed."""
-        return cls(index, [each.hex() for each in merkle.inclusion_path(leaves, index)])
-
-    @classmethod
     def of(cls, leaves: Sequence[bytes], index: int) -> Self:
         """A root does not fix a tree's size, so the leaf is numbered as if the tree were full."""
-        return cls(merkle.turns(index, len(leaves)), cls.sized(leaves, index).path)
+        path = merkle.inclusion_path(leaves, index)
+        return cls(merkle.turns(index, len(leaves)), [each.hex() for each in path])
 
     @property
     def siblings(self) -> list[bytes]:

@@ -42,10 +42,17 @@ def has_failed(facts: Facts) -> bool:
 
 def is_achievement(facts: Facts) -> bool:
     """Passed or completed. One right answer is neither."""
-    word = verb_word(facts.verb)
-    if has_failed(facts) or facts.completion is False:
-        return False
-    return bool(word in _ACHIEVING or facts.completion or (facts.success and word != "answered"))
+    achieved = facts.completion or facts.success or verb_word(facts.verb) in _ACHIEVING
+    return bool(achieved) and not _falls_short(facts)
+
+
+def is_mark(facts: Facts) -> bool:
+    """A score for a whole piece of work, as a gradebook has, whether or not it says passed."""
+    return facts.score is not None and not _falls_short(facts)
+
+
+def _falls_short(facts: Facts) -> bool:
+    return has_failed(facts) or facts.completion is False or verb_word(facts.verb) == "answered"
 
 
 def badge(record: Attested, issuer: Issuer) -> Json:

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from uuid import UUID
 
 from langedu.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
 from langedu.evm import membership
 from langedu.evm.machine import Moment
+from langedu.ledger.blocks import Header
 from langedu.ledger.encoding import sha256
 from langedu.ledger.entries import author_of
-from langedu.ledger.members import Roster
+from langedu.ledger.members import Roster, ValidatorSet
 from langedu.ledger.proofs import (
     Branch,
     FinalBlock,
@@ -32,10 +34,18 @@ def roster_of(chain: Chain, height: int) -> Roster:
     header, before = map(chain.store.blocks.header, (height, height - 1))
     if header and header.members_root == chain.roster.root:
         return chain.roster
-    if before is None:
-        return chain.spec.founders
-    view = chain.machine.view(before.state_root, Moment(height, before.time_ms))
+    return _roster_after(chain, before) if before else chain.spec.founders
+
+
+def _roster_after(chain: Chain, header: Header) -> Roster:
+    view = chain.machine.view(header.state_root, Moment(header.height, header.time_ms))
     return Roster(membership.members(view))
+
+
+@lru_cache(maxsize=1_024)
+def _validators_after(chain: Chain, header: Header) -> ValidatorSet:
+    """Every proof needs the same handovers, and reading the members takes the EVM."""
+    return _roster_after(chain, header).validators
 
 
 def final_block(chain: Chain, height: int) -> FinalBlock:
@@ -43,8 +53,7 @@ def final_block(chain: Chain, height: int) -> FinalBlock:
     for at in handovers.before(chain.store.db, height):
         outline, certificate = chain.store.blocks.outline(at)
         signed = SignedHeader.of(outline.header, certificate, validators)
-        view = chain.machine.view(outline.header.state_root, Moment(at, outline.header.time_ms))
-        validators = Roster(membership.members(view)).validators
+        validators = _validators_after(chain, outline.header)
         steps.append(Handover(signed, [(m, key.hex()) for m, key in validators.keys.items()]))
     outline, certificate = chain.store.blocks.outline(height)
     signed = SignedHeader.of(outline.header, certificate, validators)
@@ -118,7 +127,6 @@ def _proof_at(viewer: Guardian, position: int) -> RecordProof:
     height, batch = located
     body = store.entries.body(position)
     salted = viewer.keyring.open_salted(body)
-    commitments = list(store.entries.commitments(batch.positions).values())
     leaves = [each.leaf for each in store.blocks.outline(height)[0].batches]
     return RecordProof(
         format="langedu-record-proof",
@@ -126,7 +134,7 @@ def _proof_at(viewer: Guardian, position: int) -> RecordProof:
         statement=salted[SALT_BYTES:].decode(),
         salt=salted[:SALT_BYTES].hex(),
         rest_hash=sha256(body[32:]).hex(),
-        entry_branch=Branch.sized(commitments, position - batch.first),
+        entry_branch=Branch(position - batch.first, [h.hex() for h in store.paths.of(position)]),
         batch=batch.leaf.hex(),
         batch_branch=Branch.of(leaves, leaves.index(batch.leaf)),
         member=named_member(roster_of(chain, height), batch.member),

@@ -91,19 +91,17 @@ def _named(
 
 def _latest(own: Sequence[Seen], choice: Choice) -> list[Seen]:
     verbs = {*choice.verbs, *(verb.lower() for verb in choice.verbs)}
-    latest = {
-        str(each.facts.activity): each
-        for each in own
-        if (
-            verbs & {each.facts.verb, badges.verb_word(each.facts.verb)}
-            if verbs
-            else badges.is_achievement(each.facts)
-        )
-    }
+    if verbs:
+        fitting = [e for e in own if verbs & {e.facts.verb, badges.verb_word(e.facts.verb)}]
+    else:
+        # The last for a resource stays, so a pass or a completion outranks any bare mark.
+        fitting = [e for e in own if badges.is_mark(e.facts)]
+        fitting += [e for e in own if badges.is_achievement(e.facts)]
+    latest = {str(each.facts.activity): each for each in fitting}
     wanted = set(choice.resources)
     missing = wanted.difference(latest, map(short_name, latest))
     if missing or not latest:
-        what = f"with the verb {' or '.join(choice.verbs)}" if verbs else "as passed or completed"
+        what = f"as {' or '.join(choice.verbs or ('passed', 'completed', 'scored'))}"
         raise NotFoundError(
             f"this member has recorded nothing of the learner {what}"
             f"{f' for {min(missing)}' if missing else ''}: choose with --verb or --record"

@@ -54,7 +54,8 @@ class ProofsOperations:
     ) -> Transcript:
         """Issue a CLR 2.0 credential of Open Badges 3.0, or with `badge` one of those alone.
 
-        It attests this member's own records: by default, each resource's latest pass or completion.
+        It attests this member's own records: by default, each resource's latest pass or
+        completion, or else its latest score.
         """
 
     @operation("GET", "transcripts/{issuer}/{digest}", FAMILY)
