@@ -8,6 +8,5 @@ from tests.harness import running
 def world(tmp_path_factory):
     """Four validators, shared by a module whose tests each have learners of their own."""
     with running(tmp_path_factory.mktemp("family")) as devnet:
-        yield World(devnet)
-        devnet.settle()
-        World(devnet).check_stores()
+        yield (world := World(devnet))
+        world.check_stores()

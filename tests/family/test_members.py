@@ -29,12 +29,8 @@ def enact(world, proposal, voters):
     assert status == "enacted"
 
 
-def prepare(world, folder, name, role, *options, config=None):
-    """A new home for this chain, as `langedu-node init` makes it."""
-    http, listen = (f"127.0.0.1:{port}" for port in ports(2))
-    http, listen = (config.http, config.listen) if config else (http, listen)
-    home, spec = Home(world.devnet.folder / folder), world.home("school").path / "chain.toml"
-    where = ("--home", home.path, "--spec", spec, "--http", http, "--listen", listen)
+def initialise(home, name, role, http, listen, *options):
+    where = ("--home", home.path, "--http", http, "--listen", listen)
     command("langedu-node", "init", "--name", name, "--role", role, *where, *options)
     return home
 
@@ -72,6 +68,19 @@ def under_load(world, learner):
     assert len(world.opened("school", mail(learner))) == len(made)
 
 
+def test_a_vote_counts_once_and_only_the_proposer_cancels(world):
+    proposal = member(world, "school", "propose", "demote", "venue")
+    assert proposal["outlook"].startswith("3 validator(s), 3 needed")
+    for refused in (world.school.vote, world.family.cancel_proposal):
+        with pytest.raises(InvalidError):
+            refused(proposal["id"])
+    assert world.school.cancel_proposal(proposal["id"]).status == "cancelled"
+    for number in (proposal["id"], 999):
+        with pytest.raises(InvalidError):
+            world.family.vote(number)
+    assert world.family.members().proposals == []
+
+
 def test_a_stolen_key_is_replaced_and_every_record_stays_readable(world):
     world.child("ola", school=1, venue=2)
     unclaimed = record(world.venue, "oz")
@@ -101,9 +110,14 @@ def test_a_member_that_lost_its_key_gets_claimed_records_back_from_the_guardians
     world.settle()
     config = world.home("community").config()
     devnet.stop("community")
-    devnet.nodes.remove(devnet["community"])
-    home = prepare(world, "community-anew", "community", "community", config=config)
+    home = Home(devnet.folder / "community-anew")
+    initialise(home, "community", "community", config.http, config.listen, "--founder")
     enact(world, member(world, "school", "propose", "keys", home.member_file), ["family", "venue"])
+    school, network = world.home("school"), devnet.folder / "network.toml"
+    eventually(lambda: home.member().account in {each.account for each in school.network().members})
+    command("langedu-node", "network-file", network, "--home", school.path)
+    command("langedu-node", "join", network, "--home", home.path)
+    devnet.nodes.remove(devnet["community"])
     node = devnet.adopt(home)
     world.community = node.client()
     devnet.up()
@@ -119,7 +133,8 @@ def test_a_plaintext_peer_and_one_with_another_genesis_are_refused(world):
     address = split_endpoint(world.home("school").config().listen)
     with socket.create_connection(address, timeout=60) as plain:
         plain.sendall(b"\x13/multistream/1.0.0\n\x11/plaintext/2.0.0\n")
-        log_says(devnet["school"], "it does not speak")
+        plain.shutdown(socket.SHUT_WR)
+        log_says(devnet["school"], "it does not speak /noise")
 
     world.settle()
     devnet.stop("family")
@@ -143,7 +158,9 @@ def test_a_fifth_node_joins_after_an_erasure_and_another_is_voted_out(world):
     world.family.erase("Quin")
     world.child("rae")
     world.family.grant("Rae", "venue")
-    home = prepare(world, "library", "library", "public-place")
+    home, spec = Home(devnet.folder / "library"), world.home("school").path / "chain.toml"
+    addresses = (f"127.0.0.1:{port}" for port in ports(2))
+    initialise(home, "library", "public-place", *addresses, "--spec", spec)
     library = devnet.adopt(home)
     devnet.start("library")
     log_says(devnet["school"], "it is not a member")

@@ -18,6 +18,10 @@ def suggested(client):
     return [each.resource for each in client.recommend(AT_SCHOOL, k=3).recommendations]
 
 
+def fitted_to(client):
+    return max(each.height or 0 for each in client.plugins().plugins)
+
+
 def interleave(world):
     """Other learners' records between the child's, of many sizes, so that SQLite splits pages."""
     chance = random.Random(3)
@@ -95,13 +99,18 @@ def test_the_family_sees_one_history_shares_it_and_erases_it_without_trace(devne
     assert len(found) > 0.9 * len(pieces(bodies)), "the search must be able to find them"
     others = ids(world.venue, mail("other-1"))
 
+    old_model = world.school.train().height
+
     receipt = command_json("langedu", "erase", AT_HOME, "--yes", node=family)
     assert (len(receipt["confirmations"]), receipt["awaited"]) == (4, [])
+    assert fitted_to(world.school) != old_model
     needles = [*secrets, *(text.encode() for text in (*names, AT_HOME, DIARY))]
     assert traces(devnet.folder, needles) == []
     for client in (world.school, world.family, world.venue):
         assert not any(knows(client, name) for name in (AT_SCHOOL, AT_VENUE, AT_HOME))
     assert ids(world.venue, mail("other-1")) == others
+
+    eventually(lambda: fitted_to(world.school) >= receipt["height"])
 
     again = command_json("langedu", "import", marks, node=school)
     assert (again["stored"], again["skipped"]) == (0, stored)
