@@ -5,7 +5,7 @@ from langedu.records.catalogue import Item, Link, Resource
 from langedu.records.importing import Rejected, read_catalogue
 from langedu.records.names import Namespace, agent_key, short_name, source_of
 from langedu.records.statements import Account, Agent
-from tests.records.samples import SCHOOL
+from tests.records.samples import SCHOOL, only, outcomes
 
 SHORT = ["510", "Unit:1", "level:Beginner", "C_course-v1:X+1", "a/b|c %20?", "第一课"]
 GLOBAL = ["https://example.org/a?b|c", "a://b/c|d", "course-v1:X+1+2", "uuid://7d4f", "urn:isbn:1"]
@@ -48,6 +48,12 @@ def test_a_row_of_units_is_no_resource(tmp_path):
     (path := tmp_path / "resources.csv").write_text("id,title,duration\n-,,s\n510,Verbs,60\n")
     units, resource = read_catalogue(path, None, SCHOOL)
     assert (units.line, units.field, resource.title) == (2, "resource", "Verbs")
+
+
+@pytest.mark.parametrize("name", ["510\0", "\x1b[31m510"])
+def test_an_invisible_character_makes_no_second_resource(file, name):
+    (row,) = only(Rejected, outcomes(file, f"learner,resource\nL1,{name}\n", encoding="utf-8"))
+    assert (row.line, row.field) == (2, "resource")
 
 
 def test_a_catalogue_is_read_and_travels(tmp_path):

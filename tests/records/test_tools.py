@@ -68,9 +68,8 @@ def test_an_id_that_carries_two_statements(file):
     found = outcomes(file, lines(PAIR[0], PAIR[0], other, other))
     assert [each.line for each in only(Skipped, found)] == [2]
     assert "line 1: give --new-ids" in only(Rejected, found)[0].reason
-    first, second = records(file, new_ids=True)
-    assert first["id"] == ID != second["id"]
-    assert second == json.loads(with_new_id(json.dumps(other).encode()))
+    assert [each["id"] for each in records(file, new_ids=True)] == [ID] * 3
+    assert json.loads(with_new_id(json.dumps(other).encode()))["id"] != ID
 
 
 def test_ip_addresses_are_dropped(file):
@@ -150,9 +149,9 @@ def test_an_anki_collection_package_and_log_agree(file, tmp_path):
     [
         ("xapi/moodle.jsonl", {}, 190, 0),
         ("xapi/h5p.jsonl", {}, 8, 0),
-        ("xapi/openedx.jsonl", {"new_ids": True}, 56, 27),
+        ("xapi/openedx.jsonl", {"new_ids": True}, 45, 27),
         ("xapi/spec-examples.jsonl", {}, 11, 2),
-        ("exports/caliper.jsonl", {"new_ids": True}, 49, 1),
+        ("exports/caliper.jsonl", {"new_ids": True}, 39, 1),
         ("exports/canvas-gradebook.csv", {}, 12, 0),
         ("exports/moodle-log.csv", {"timezone": "UTC"}, 7, 0),
         ("exports/collection.anki2", {"learner": "Ann"}, 6, 0),

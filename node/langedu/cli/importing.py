@@ -107,7 +107,15 @@ def import_records(
         keep_ip_addresses=keep_ip_addresses,
     )
     if url:
-        _import_store(url, client, options, dry_run, rejects, as_json, restart, allow_http)
+        from langedu.sdk.pulling import OtherStore, pull
+
+        ca_file = os.environ.get("LANGEDU_LRS_CA_FILE")
+        with (
+            OtherStore(url, *other_login(), ca_file=ca_file, allow_http=allow_http) as store,
+            uploading(client, dry_run, rejects, as_json) as upload_of,
+        ):
+            pull(store, client, upload_of(store.url), options, restart=restart)
+            _with_present_names(options, client)
         return
     failed = []
     with uploading(client, dry_run, rejects, as_json) as upload_of:
@@ -119,31 +127,17 @@ def import_records(
                     raise
                 note(f"error: {error}")
                 failed.append(str(path))
-            if (namespace := client.namespace(source)) != options.namespace:
-                note(f"This node takes over the short names it had on chain {namespace.chain_id}.")
-                options = replace(options, namespace=namespace)
+            options = _with_present_names(options, client)
     if failed:
         raise InvalidError(f"not imported, for the reasons above: {', '.join(failed)}")
 
 
-def _import_store(
-    url: str,
-    client: "Client",
-    options: "ImportOptions",
-    dry_run: bool,
-    rejects: Path | None,
-    as_json: bool,
-    restart: bool,
-    allow_http: bool,
-) -> None:
-    from langedu.sdk.pulling import OtherStore, pull
-
-    ca_file = os.environ.get("LANGEDU_LRS_CA_FILE")
-    with (
-        OtherStore(url, *other_login(), ca_file=ca_file, allow_http=allow_http) as store,
-        uploading(client, dry_run, rejects, as_json) as upload_of,
-    ):
-        pull(store, client, upload_of(store.url), options, restart=restart)
+def _with_present_names(options: "ImportOptions", client: "Client") -> "ImportOptions":
+    """An export from a former network may have brought its short names along."""
+    namespace = client.namespace(options.namespace.source)
+    if namespace != options.namespace:
+        note(f"This node takes over the short names it had on chain {namespace.chain_id}.")
+    return replace(options, namespace=namespace)
 
 
 def _check_files(paths: Sequence[Path], rejects: Path | None) -> None:
@@ -230,6 +224,7 @@ def uploading(
         try:
             yield upload_of
         except BaseException:
+            stack.close()  # keeps the rejected rows so far, which a resumed import does not revisit
             if upload.tally.stored and not dry_run:
                 note(
                     f"{upload.tally.stored:,} were stored first; importing again adds only the rest"
@@ -238,6 +233,8 @@ def uploading(
     tally = upload.tally
     if shown > REJECTS_SHOWN and not rejects:
         note(f"{shown - REJECTS_SHOWN:,} more rows were rejected: --rejects FILE lists them all")
+    for reason, count in upload.skipped_for.most_common(REJECTS_SHOWN):
+        note(f"{count:,} skipped: {reason}")
     erased = f" ({tally.erased:,} erased earlier)" if tally.erased else ""
     summary = (
         f"{tally.stored:,} {'to store' if dry_run else 'stored'}, "

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from io import BytesIO
 
 import aiohttp
 import msgspec
@@ -11,7 +12,9 @@ from msgspec import UNSET
 
 from langedu.errors import LangEduError, UnavailableError
 from langedu.ledger.entries import positions_of
+from langedu.records.attachments import JSON, attachments_of, pack
 from langedu.records.parsing import load_statement
+from langedu.records.statements import Attachment, Statement
 from langedu.runtime.node import Node
 from langedu.store import paging
 from langedu.store.forwards import Forwards
@@ -92,6 +95,8 @@ class Courier:
             if (size := size + len(found.statement)) > BATCH_BYTES and batch:
                 break
             batch.append(found)
+            if b'"attachments":' in found.statement:  # whose contents may be large
+                break
         return batch
 
     async def _takes_one_of(self, session: aiohttp.ClientSession, span: range) -> bool:
@@ -102,6 +107,14 @@ class Courier:
     def _open(self, positions: list[int]) -> list[Found]:
         return list(paging.open_at(self._node.store, positions))
 
+    def _attached(self, statements: Sequence[Statement]) -> Iterator[tuple[Attachment, bytes]]:
+        belongings = self._node.store.belongings
+        for statement in statements:
+            for attachment in attachments_of(statement):
+                record_id = belongings.record_id(self._node.member, str(statement.id))
+                if (content := belongings.attachments.get(record_id, attachment.sha2)) is not None:
+                    yield attachment, content
+
     async def _post(self, session: aiohttp.ClientSession, batch: Sequence[Found]) -> int:
         """The answer's body is never read: it may be endless, or quote a record."""
         statements = [load_statement(found.statement) for found in batch]
@@ -109,14 +122,16 @@ class Courier:
             statement.stored = statement.authority = statement.version = UNSET
         body = msgspec.json.encode(statements)
         version = "2.0.0" if b'"contextAgents":' in body or b'"contextGroups":' in body else "1.0.3"
+        contents = {each.sha2.lower(): (each, data) for each, data in self._attached(statements)}
+        content_type, body = pack(body, contents.values()) if contents else (JSON, body)
         # Noted first, since a store may keep what it never acknowledges.
         self._forwards.note_contact(self._url)
         self._asked_seconds = 0
         try:
             async with session.post(
                 f"{self._url}/statements",
-                data=body,
-                headers={"Content-Type": "application/json", "X-Experience-API-Version": version},
+                data=BytesIO(body),
+                headers={"Content-Type": content_type, "X-Experience-API-Version": version},
                 allow_redirects=False,
             ) as response:
                 asked = response.headers.get("Retry-After", "")[:9]

@@ -21,7 +21,7 @@ def checked_url(text: str, *, allow_http: bool = False, or_else: str = "") -> ht
         raise InvalidError("write the URL like https://lrs.example.org/xapi")
     if url.userinfo or url.query or url.fragment:
         raise InvalidError("the URL must hold no username, password, query or fragment")
-    if url.scheme == "http" and not (allow_http or _is_loopback(url.host)):
+    if url.scheme == "http" and not (allow_http or is_loopback(url.host)):
         raise InvalidError(
             f"http:// would carry the password and the records to {url.host} in the clear: "
             f"use https://{or_else}"
@@ -44,10 +44,10 @@ def connection_settings(url: httpx.URL, ca_file: str | None) -> dict[str, Any]:
         except OSError as error:
             raise InvalidError(f"{ca_file} is not a file of PEM certificates ({error})") from None
     # Children's records should not pass in the clear through a proxy set up for something else.
-    return {"verify": verify, "trust_env": url.scheme == "https" and not _is_loopback(url.host)}
+    return {"verify": verify, "trust_env": url.scheme == "https" and not is_loopback(url.host)}
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ip_address(host).is_loopback
     except ValueError:

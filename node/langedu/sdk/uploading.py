@@ -1,6 +1,7 @@
 """Sending a file's records or catalogue to a node, a chunk at a time."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
@@ -42,6 +43,8 @@ class Upload:
         dry_run: bool = False,
     ) -> None:
         self.tally = Tally()
+        self.skipped_for = Counter[str]()
+        """Why rows held no record."""
         self._client = client
         self._tell = tell
         self._progress = progress
@@ -68,6 +71,7 @@ class Upload:
         for outcome in outcomes:
             if isinstance(outcome, Skipped):
                 self.tally.skipped += 1
+                self.skipped_for[outcome.reason] += 1
             elif isinstance(outcome, Rejected | Notice):
                 self.tally.rejected += isinstance(outcome, Rejected)
                 self._tell(outcome)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from langedu.store.database import json_array
-from langedu.store.entries import AMONG
 from langedu.store.queries import Found
 from langedu.store.store import Store
 
@@ -27,8 +26,8 @@ def count_in(store: Store, span: range) -> int:
 
 
 def open_at(store: Store, positions: Sequence[int]) -> Iterator[Found]:
-    """Opens a few at a time, so that a caller who has enough bytes can stop."""
-    sql = f"SELECT sequence FROM records WHERE position {AMONG} ORDER BY position"
+    """In the order given, and a few at a time so that a caller who has enough bytes can stop."""
+    sql = "SELECT sequence FROM json_each(?) CROSS JOIN records ON position = value"
     for some in in_slices(positions):
         yield from store.queries.open(store.db.column(sql, json_array(some)))
 

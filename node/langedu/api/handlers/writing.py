@@ -13,10 +13,8 @@ from langedu.runtime.naming import adopt_former_names, namespace_of
 from langedu.sdk import models
 from langedu.sdk.operations import Operations
 from langedu.sdk.operations.writing import Bookmark, NameOwner
+from langedu.store.drafts import Draft
 from langedu.store.recorder import Outcome
-
-_STAMP_BYTES = 1_024
-"""More than storing adds to a statement: its stored time, authority and version."""
 
 handlers = Handlers()
 
@@ -26,28 +24,30 @@ async def import_statements(
     caller: Caller, statements: list[Raw], dry_run: bool
 ) -> models.Imported:
     node, recorder = caller.node, caller.node.chain.recorder
+    entry_bytes = node.spec.limits.entry_bytes
     valid: dict[int, Statement] = {}
-    refused = []
+    drafts: dict[int, Draft] = {}
+    authority, refused = caller.authority, []
     for index, raw in enumerate(statements):
         try:
-            recorder.check_size(len(raw) + _STAMP_BYTES, "the statement")
-            # xAPI 2.0 allows all that 1.0.3 does.
-            valid[index] = parse_statement(bytes(raw), Version.V2)
+            # xAPI 2.0 allows all that 1.0.3 does, and 1.0.3 leaves timestamps as written.
+            one = [parse_statement(bytes(raw), Version.V2)]
+            (drafts[index],) = node.store.drafter.draft(one, authority, Version.V1, entry_bytes)
+            valid[index] = one[0]
         except InvalidError as error:
             refused.append(models.Refusal(index, str(error)))
-    first_with: dict[object, int] = {}
-    firsts = {i: first_with.setdefault(s.id.lower() if s.id else i, i) for i, s in valid.items()}
-    distinct = [valid[index] for index in first_with.values()]
+    first_with: dict[str, int] = {}
+    firsts = {i: first_with.setdefault(d.statement_id.lower(), i) for i, d in drafts.items()}
+    distinct = [drafts[index] for index in first_with.values()]
     if dry_run:
         results = recorder.sort_out(distinct)
     else:
-        adopt_former_names(node, distinct)
-        # Stored as 1.0.3 stores them, which leaves their timestamps as written.
-        results = await node.writer.record(distinct, caller.authority, Version.V1, whole=False)
+        adopt_former_names(node, valid.values())
+        results = await node.writer.record_drafts(distinct, whole=False)
     outcomes = dict(zip(first_with.values(), results, strict=True))
     for index in valid.keys() - outcomes.keys():
         if outcomes[firsts[index]] is not Outcome.STORED:
-            outcomes[index] = recorder.sort_out([valid[index]])[0]
+            outcomes[index] = recorder.sort_out([drafts[index]])[0]
         elif same_statement(valid[firsts[index]], valid[index]):
             outcomes[index] = Outcome.REPEATED
         else:

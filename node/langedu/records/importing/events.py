@@ -36,6 +36,7 @@ _VERBS = {
     **{word: f"http://id.tincanapi.com/verb/{word}" for word in ("rated", "reviewed", "viewed")},
 }
 _EXPONENT = re.compile(r"(\d)[.,](\d+)E\+(\d\d)")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _WHOLE = re.compile(r"([1-9]\d*|0)\.0")
 _PLAIN_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)} | {0xA0: " "}
 _encode = msgspec.json.Encoder().encode
@@ -45,8 +46,8 @@ def clean_name(text: str, field: str) -> str:
     """A learner's or resource's name, less what keyboards and spreadsheets do to it."""
     if text in ("", "-"):  # a dash stands for nothing, as in a row of units under the header
         raise FieldError(field, "is empty")
-    if len(text) > MAX_NAME or "\n" in text or "\r" in text:
-        raise FieldError(field, f"must be one line of at most {MAX_NAME} characters")
+    if len(text) > MAX_NAME or _CONTROL.search(text):
+        raise FieldError(field, f"must be one line of at most {MAX_NAME} printable characters")
     text = unicodedata.normalize("NFC", text).translate(_PLAIN_DIGITS)
     if found := _EXPONENT.fullmatch(text):
         if len(found[2]) != int(found[3]):

@@ -1,6 +1,7 @@
 """Ids that depend only on what a row says, so that importing it again adds nothing."""
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 import apsw
@@ -35,12 +36,14 @@ class Seen:
     """The digests met so far in one file, in a nameless temporary database: memory stays flat."""
 
     def __init__(self) -> None:
+        self._any_repeated = False
         self._cursor = apsw.Connection("").cursor()
         self._cursor.execute(
             """
             PRAGMA journal_mode = OFF; PRAGMA cache_size = -32000;
             CREATE TABLE counts (digest BLOB PRIMARY KEY, count INTEGER) WITHOUT ROWID;
             CREATE TABLE ids (id TEXT PRIMARY KEY, digest BLOB, line INTEGER) WITHOUT ROWID;
+            CREATE TABLE given (id TEXT PRIMARY KEY, count INTEGER) WITHOUT ROWID;
             BEGIN
             """
         ).fetchall()
@@ -54,6 +57,20 @@ class Seen:
                 "UPDATE counts SET count = count + 1 WHERE digest = ? RETURNING count", (digest,)
             ).get
         return _name_based_uuid(b"%b%d" % (digest, occurrence))
+
+    def note_ids(self, ids: Iterable[str]) -> None:
+        self._cursor.executemany(
+            "INSERT INTO given VALUES (?, 1) ON CONFLICT DO UPDATE SET count = count + 1",
+            ((each.lower(),) for each in ids),
+        )
+        self._any_repeated = bool(
+            self._cursor.execute("SELECT 1 FROM given WHERE count > 1 LIMIT 1").get
+        )
+
+    def is_repeated(self, statement_id: str) -> bool:
+        """Among the ids noted."""
+        sql = "SELECT count > 1 FROM given WHERE id = ?"
+        return self._any_repeated and bool(self._cursor.execute(sql, (statement_id.lower(),)).get)
 
     def claim(self, statement_id: str, digest: bytes, line: int) -> tuple[bytes, int] | None:
         """Note a statement's id. If it is taken, return the digest and line of its holder."""

@@ -16,6 +16,7 @@ from langedu.records.importing.options import ImportOptions
 from langedu.records.importing.outcomes import Notice, Outcome, Rejected, Row, Skipped
 from langedu.records.importing.tables import Layout, Table
 from langedu.records.names import UNDATED
+from langedu.records.nesting import check_nesting
 from langedu.records.parsing import Version, parse_statement
 from langedu.records.statements import Statement
 from langedu.records.storing import comparable
@@ -25,19 +26,36 @@ _IP_ADDRESS = ("/ip-address", "/ip_address", "/ipaddress", "/ip")
 LAYOUT = Layout("an export", required={"statement": "xapi_statement"}, optional={})
 
 
+class _Identified(msgspec.Struct):
+    id: str
+
+
+_identified = msgspec.json.Decoder(_Identified).decode
+
+
 def read(text: TextFile, options: ImportOptions) -> Iterator[Outcome]:
-    for _ in objects(text):  # so that damage shows before any row
-        pass
-    yield from StatementReader(options).read(objects(text))
+    reader = StatementReader(options)
+    reader.survey(objects(text))
+    yield from reader.read(objects(text))
 
 
 def read_table(table: Table, options: ImportOptions) -> Iterator[Outcome]:
-    for _ in table.rows():  # so that damage shows before any row
-        pass
+    def cells() -> Iterator[tuple[int, bytes]]:
+        return ((line, row[table.columns["statement"]].encode()) for line, row in table.rows())
+
+    reader = StatementReader(options)
+    reader.survey(cells())
     yield Notice("Only the xapi_statement column counts; the others repeat parts of it.")
-    column = table.columns["statement"]
-    cells = ((line, cells[column].encode()) for line, cells in table.rows())
-    yield from StatementReader(options).read(cells)
+    yield from reader.read(cells())
+
+
+def _ids(numbered: Iterable[tuple[int, bytes]]) -> Iterator[str]:
+    for _, data in numbered:
+        try:
+            check_nesting(data)
+            yield _identified(data).id
+        except (InvalidError, msgspec.DecodeError):
+            continue
 
 
 class StatementReader:
@@ -48,6 +66,13 @@ class StatementReader:
         self._untold: list[Notice] = []
         self._options = options
         self._seen = Seen()
+
+    def survey(self, numbered: Iterable[tuple[int, bytes]]) -> None:
+        """A first pass, in which damage shows before any row.
+
+        Comparing statements is half the cost of reading them, so only those that share an id are.
+        """
+        self._seen.note_ids(_ids(numbered))
 
     def read(self, numbered: Iterable[tuple[int, bytes]]) -> Iterator[Outcome]:
         for line, data in numbered:
@@ -69,6 +94,8 @@ class StatementReader:
         else:
             self._tell("Read as xAPI statements.")
             statement = self._parse(data)
+            if statement.id and not self._seen.is_repeated(statement.id):
+                return Row(line, msgspec.json.encode(statement))
         return self._identify(line, statement)
 
     def _tell(self, text: str) -> None:
