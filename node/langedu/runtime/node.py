@@ -1,6 +1,7 @@
 """A running node: its parts, what each peer message does, and what follows a final block."""
 
 import asyncio
+import gc
 import logging
 from contextlib import suppress
 from functools import partial
@@ -23,6 +24,7 @@ from langedu.runtime.chain import Chain, Executed
 from langedu.runtime.clock import now_ms
 from langedu.runtime.confirmations import Confirmations
 from langedu.runtime.dispatch import Dispatch
+from langedu.runtime.drafting import Drafting
 from langedu.runtime.home import Home
 from langedu.runtime.identity import open_chain
 from langedu.runtime.light import FolderWatch
@@ -69,7 +71,9 @@ class Node:
         )
         self.confirmations = Confirmations(chain, signer, peers)
         self.writer = Writer(chain, self.config.outbox_limit, self._written)
-        settings = history_settings(home.database, self.keys.reading_keys(self.member))
+        reading_keys = self.keys.reading_keys(self.member)
+        self.drafting = Drafting(reading_keys.index_key, self.member, self.spec.limits.entry_bytes)
+        settings = history_settings(home.database, reading_keys)
         self.plugins = PluginHost("langedu.runtime.history:open_history", lambda: settings)
         self.clock_offsets_ms: dict[int, int] = {}
         """How far each peer's clock is ahead of this node's."""
@@ -105,6 +109,8 @@ class Node:
         self.voting.start()
         self._watch_expiry()
         self._dispatch.poke()
+        # A batch makes thousands of short-lived tuples, and few cycles.
+        gc.set_threshold(50_000)
         if self.folder_watch:
             self._watching = asyncio.create_task(self.folder_watch.run())
 
@@ -115,6 +121,7 @@ class Node:
         self.sync.stop()
         await self.peers.transport.stop()
         await self.plugins.close()
+        await self.drafting.stop()
         self._dispatch.stop()
         self._proposals.reset()
         self.confirmations.stop()

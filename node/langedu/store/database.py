@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import apsw
 
 from langedu.errors import InvalidError, UnavailableError
+from langedu.store.checkpoints import Checkpoints
 
 SCHEMA_VERSION = 1
 _CACHE_ITEMS = 50_000
@@ -42,6 +43,7 @@ class Database:
             self.execute_many = self.connection.executemany
             self._caches: list[Cache[Any, Any]] = []
             self.connection.pragma("temp_store", "memory")
+            self._checkpoints = Checkpoints(self.connection)
             if not read_only:
                 self._prepare_for_writing()
             version = self.connection.pragma("user_version")
@@ -60,7 +62,6 @@ class Database:
             ("synchronous", "full"),
             ("secure_delete", "on"),
             ("cache_size", -48_000),
-            ("wal_autocheckpoint", 8_000),
         ):
             self.connection.pragma(name, value)
         if self.connection.pragma("user_version") == 0:
@@ -126,6 +127,7 @@ class Database:
 
     def scrub(self) -> bool:
         """Empty the write-ahead log, which holds old pages. False while a reader prevents it."""
+        self._checkpoints.wait()
         self.connection.set_busy_timeout(0)
         try:
             self.connection.wal_checkpoint(mode=apsw.SQLITE_CHECKPOINT_TRUNCATE)
@@ -136,6 +138,7 @@ class Database:
         return True
 
     def close(self) -> None:
+        self._checkpoints.wait()
         self.connection.close()
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from nacl.public import PrivateKey
 
-from langedu.ledger.entries import author_of, label_of, owner_of
+from langedu.ledger.entries import author_of, owner_of, unpack_label
 from langedu.ledger.sealing import SALT_BYTES, UnopenableError, open_envelope, open_salted_record
 from langedu.store.database import Cache
 from langedu.store.entries import Entries, Envelope
@@ -53,17 +53,19 @@ class Keyring:
         """Spare the opening of an envelope that this node has just sealed to itself."""
         self._cache.keep((folder_name, generation), [key])
 
-    def open_salted(self, body: bytes) -> bytes:
-        _, _, folder_name, generation = label_of(body)
-        for key in self.keys(folder_name, generation):
+    def open_salted(self, body: bytes, in_folder: bytes | None = None) -> bytes:
+        _, _, folder_name, generation = unpack_label(body)
+        if in_folder is not None and in_folder != folder_name:
+            raise UnopenableError("it belongs in another folder")
+        for key in self._cache.get((folder_name, generation)) or self.keys(folder_name, generation):
             try:
                 return open_salted_record(body, key)
             except UnopenableError:
                 continue
         raise UnopenableError("no key that this node holds opens the record")
 
-    def open(self, body: bytes) -> bytes:
-        return self.open_salted(body)[SALT_BYTES:]
+    def open(self, body: bytes, in_folder: bytes | None = None) -> bytes:
+        return self.open_salted(body, in_folder)[SALT_BYTES:]
 
     def _addressed_here(self, folder_name: bytes, generation: int) -> list[Envelope]:
         folder = self._folders.find(folder_name)

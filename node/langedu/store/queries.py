@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from langedu.errors import LangEduError
-from langedu.ledger.entries import author_of, commitment_of
+from langedu.ledger.entries import author_of
 from langedu.ledger.sealing import UnopenableError
 from langedu.store.blinding import Blinder, Term
 from langedu.store.database import Database, json_array
@@ -35,7 +36,7 @@ class Filter:
     ascending: bool = False
 
 
-class Found(NamedTuple):
+class Found(Struct, frozen=True, gc=False):
     sequence: int
     position: int
     folder: int
@@ -135,16 +136,15 @@ class Queries:
     def open(self, sequences: Iterable[int]) -> Iterator[Found]:
         """Open each record that still exists. One that was tampered with is never returned."""
         rows = self._db.rows(
-            "SELECT sequence, position, records.folder, commitment, bytes FROM json_each(?) "
+            "SELECT sequence, position, records.folder, name, bytes FROM json_each(?) "
             "CROSS JOIN records ON sequence = value CROSS JOIN entries USING (position) "
-            "CROSS JOIN bodies ON bodies.id = body",
+            "CROSS JOIN bodies ON bodies.id = body CROSS JOIN folders AS f ON f.id = records.folder",
             json_array(sequences),
         )
-        for sequence, position, folder, commitment, body in rows:
+        open_body = self._keyring.open
+        for sequence, position, folder, folder_name, body in rows:
             try:
-                if commitment_of(body) != commitment:
-                    raise UnopenableError("it does not match its commitment")
-                yield Found(sequence, position, folder, self._keyring.open(body))
+                yield Found(sequence, position, folder, open_body(body, folder_name))
             except UnopenableError as error:
                 raise DamagedError(
                     f"entry {position} is damaged: {error}. Run `langedu-node verify`"

@@ -1,9 +1,9 @@
-"""The process that runs calls and estimates: one line of JSON in, one out, until the node goes.
+"""The process that runs calls and estimates.
 
 State nodes never change, so each is read by itself and no read transaction stays open.
 """
 
-import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import msgspec
@@ -12,6 +12,7 @@ from langedu.errors import LangEduError
 from langedu.evm.machine import Machine, Moment, RevertedError
 from langedu.evm.transactions import AccessList
 from langedu.ledger.spec import ChainSpec
+from langedu.runtime.helper import serve
 from langedu.store.blocks import Blocks, ContractState
 from langedu.store.database import Database
 
@@ -40,10 +41,6 @@ class Result(msgspec.Struct):
     """Why the call did not run to its end, other than by reverting."""
 
 
-def line(message: Setup | Job | Result) -> bytes:
-    return msgspec.json.encode(message) + b"\n"
-
-
 def perform(machine: Machine, job: Job) -> Result:
     message = (job.root, job.moment, job.sender, job.to, job.data)
     try:
@@ -56,14 +53,12 @@ def perform(machine: Machine, job: Job) -> Result:
         return Result(refusal=str(error))
 
 
-def main() -> None:
-    setup = msgspec.json.decode(sys.stdin.buffer.readline(), type=Setup)
+def _set_up(encoded: bytes) -> Callable[[bytes], bytes]:
+    setup = msgspec.json.decode(encoded, type=Setup)
     db = Database(Path(setup.database), read_only=True)
     machine = Machine(setup.spec, ContractState(db, Blocks(db)))
-    for request in sys.stdin.buffer:
-        sys.stdout.buffer.write(line(perform(machine, msgspec.json.decode(request, type=Job))))
-        sys.stdout.buffer.flush()
+    return lambda job: msgspec.json.encode(perform(machine, msgspec.json.decode(job, type=Job)))
 
 
 if __name__ == "__main__":
-    main()
+    serve(_set_up)
