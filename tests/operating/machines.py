@@ -16,9 +16,9 @@ from tests.harness import all_statements, command, command_json, eventually, por
 
 
 class Machine:
-    def __init__(self, folder, name):
+    def __init__(self, folder, name, addresses):
         self.name, self.home, self.log = name, Home(folder / name), folder / f"{name}.log"
-        self.http, self.listen = (f"127.0.0.1:{port}" for port in ports(2))
+        self.http, self.listen = next(addresses), next(addresses)
         self.process = None
 
     def found_alone(self, **settings):
@@ -75,10 +75,10 @@ class Machine:
 @contextmanager
 def machines_in(folder):
     """Yield a way to name machines. It fails the test if one logs a traceback."""
-    made = []
+    made, addresses = [], (f"127.0.0.1:{port}" for port in ports(10))
 
     def machine(name):
-        made.append(Machine(folder, name))
+        made.append(Machine(folder, name, addresses))
         return made[-1]
 
     try:

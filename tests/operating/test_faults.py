@@ -5,6 +5,7 @@ import resource
 import shutil
 import signal
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -152,6 +153,17 @@ def test_a_clock_an_hour_wrong_is_reported_and_blocks_go_on(
         assert right.status().problems == []
     finally:
         network.stop("community")
+
+
+def test_a_node_too_old_for_the_blocks_stops_and_says_why(network, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(
+        "from langedu.ledger import blocks\nblocks.FORMAT_VERSION -= 1\n"
+    )
+    network.stop("community")
+    home = ("--home", network["community"].home)
+    older = {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    assert command("langedu-node", "run", *home, ok=False, env=older).returncode == os.EX_CONFIG
+    assert "upgrade this node" in command("langedu-node", "status", *home, ok=False).stderr
 
 
 def test_writers_that_outrun_the_chain_are_asked_to_wait(network):

@@ -17,7 +17,10 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from langedu.api import throttling
 from langedu.api.addresses import subscriber
+from langedu.api.listening import endpoints_of
+from langedu.errors import InvalidError
 from langedu.network.endpoints import split_endpoint
+from langedu.runtime.home import Config
 from tests.harness import eventually, post, statement
 from tests.operating.machines import machines_in, status_of
 
@@ -94,7 +97,7 @@ def test_oversized_headers_are_refused(node, headers):
 
 def test_bodies_share_a_bounded_memory_and_give_it_back(node, client):
     def send():
-        return client.http.post("/xapi/statements", content=b"[]" + b" " * 15 * MIB)
+        return client.http.post("/xapi/statements", content=b"[]" + b" " * 20 * MIB)
 
     with connect(node) as unfinished:
         unfinished.sendall(head(node, 31 * MIB) + b" " * 30 * MIB)
@@ -181,8 +184,9 @@ def test_metrics_need_a_password_and_neither_they_nor_the_log_name_anyone(node, 
 
 def test_beyond_loopback_plain_http_is_refused(machine):
     node = machine("school").found_alone()
-    refusal = node.command("run", ok=False, env={"LANGEDU_NODE_HTTP": "0.0.0.0:8700"})
-    assert "in the clear" in refusal.stderr
+    with pytest.raises(InvalidError, match="in the clear"):
+        endpoints_of(node.home, Config(http="0.0.0.0:8700"))
+    assert endpoints_of(node.home, Config(http="0.0.0.0:8700", behind_proxy=True))
 
 
 def test_tls_is_served_and_the_operator_needs_no_certificate(machine):

@@ -32,7 +32,7 @@ def init(
     ] = None,
     fingerprint: Fingerprint = None,
     founder: Annotated[
-        bool, Option("--founder", help="Only make keys, to found a network with others.")
+        bool, Option("--founder", help="Only make keys: to found with others, or for a lost key.")
     ] = False,
     http: Http = DEFAULT_HTTP,
     listen: Listen = "",
@@ -71,7 +71,7 @@ def init(
     result = {"home": str(folder.path), "founded": founds and not founder, "light": light}
     if founder:
         founding.create_home(folder, member, config)
-        lines.append(f"Send {folder.member_file}, which is public, to whoever runs `found`.")
+        lines.append(f"Send {folder.member_file}, which is public, to whoever asked for it.")
     else:
         founding.initialise(folder, way_in, member, config)
         result["fingerprint"] = founding.fingerprint(folder.spec())

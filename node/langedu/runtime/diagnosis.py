@@ -33,6 +33,8 @@ def outlook(validator_count: int) -> str:
 
 def _of_links(node: Node) -> Iterator[str]:
     chain, validators = node.chain, node.chain.roster.validators
+    if node.ended.is_set():
+        yield node.fatal or "the chain has admitted this node or changed its key: starting anew"
     if not node.is_member:
         yield (
             "the chain, as far as this node has it, does not name this node's key as a member's: "

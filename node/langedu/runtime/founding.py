@@ -91,7 +91,7 @@ def initialise(
     if any(each.name.casefold() == member.name.casefold() for each in way_in.members):
         raise ConflictError(
             f"the network has a member named {member.name}: choose another --name, "
-            "or run `langedu-node recover` if that member is you"
+            "or, if that is you, run `langedu-node recover` (`init --founder` if the key is lost)"
         )
     create_home(home, member, config)
     join(home, way_in)

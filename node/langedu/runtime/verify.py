@@ -76,6 +76,9 @@ def _faults(
         yield from audit.of_receipts(height, execution.receipts)
         report.height, report.header_hash = height, head.hash.hex()
         report.entries += outline.activity_count
+        summary = store.db.row("SELECT hash, total_entries FROM blocks WHERE height = ?", height)
+        if summary != (head.hash, report.entries):
+            yield f"block {height}: its stored hash or count of entries is changed"
         progress(height, last)
     yield from audit.of_state(state)
     yield from audit.of_the_rest()
