@@ -1,5 +1,6 @@
 """`langedu-devnet`."""
 
+import signal
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from langedu_devnet.network import Devnet
 
 DEFAULT_DIR = Path(".devnet")
+CHAOS_SECONDS = 60
 Dir = Annotated[Path, Option("--dir", help="The devnet's folder.")]
 Name = Annotated[str, Argument(metavar="NAME", help="A node, such as school.")]
 
@@ -114,6 +116,50 @@ def down(folder: Dir = DEFAULT_DIR, as_json: Json = False) -> None:
     show(as_json, {"stopped": names}, f"Stopped {len(names)} node(s). Their data is in {folder}.")
 
 
+@command(app, "langedu-devnet chaos --seed 7 --kills 20")
+def chaos(
+    seed: Annotated[
+        int | None, Option(help="Decides the faults and the work. [default: a new one]")
+    ] = None,
+    seconds: Annotated[
+        int | None, Option(min=1, help=f"Stop after this long. [default: {CHAOS_SECONDS}]")
+    ] = None,
+    kills: Annotated[int | None, Option(min=1, help="Stop after this many kills.")] = None,
+    folder: Annotated[
+        Path | None,
+        Option("--dir", help="A new folder to keep its devnet in. [default: kept on failure only]"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Kill, pause and partition a new devnet at work, then check that it kept its promises."""
+    import math
+    import secrets
+    import shutil
+    from tempfile import mkdtemp
+
+    from langedu_devnet.chaos.run import run
+
+    if seconds and kills:
+        raise InvalidError("give --seconds or --kills, not both")
+    seed = secrets.randbelow(10**6) if seed is None else seed
+    place = folder or Path(mkdtemp(prefix="langedu-chaos-"))
+    limits = (math.inf, kills) if kills else (seconds or CHAOS_SECONDS, math.inf)
+    with working(f"Chaos with seed {seed}") as progress:
+        report = run(place, seed, *limits, progress)
+    faults = ", ".join(f"{count} {kind}" for kind, count in report.faults.items())
+    lines = (
+        f"Seed {seed}: {faults} in {report.seconds:.0f} s, over {report.height:,} blocks.",
+        f"{report.records_acknowledged:,} records acknowledged, "
+        f"{report.records_unanswered:,} unanswered, {report.learners_erased} learners erased.",
+        *([f"Broken: {each}" for each in report.broken] or ["Every promise was kept."]),
+    )
+    show(as_json, report, lines)
+    if report.broken:
+        raise LangEduError(f"a promise was broken. The logs and the list of faults are in {place}")
+    if folder is None:
+        shutil.rmtree(place)
+
+
 def _open(folder: Path) -> "Devnet":
     from langedu_devnet.network import Devnet
 
@@ -167,4 +213,8 @@ def _table(states: list[dict[str, Any]]) -> Iterator[str]:
 
 
 def main() -> None:
+    # Unwind as on Ctrl-C, or the nodes of a demo or a chaos run would outlive the command.
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) is signal.SIG_DFL:
+            signal.signal(ending, signal.default_int_handler)
     console.run(app)

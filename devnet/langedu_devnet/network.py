@@ -46,6 +46,13 @@ class NodeInfo(msgspec.Struct):
     username: str
     password: str
 
+    @classmethod
+    def of(cls, home: Home) -> Self:
+        member, login, url = home.member(), home.operator(), home.config().url
+        return cls(
+            member.name, member.role, str(home.path), None, url, login.username, login.password
+        )
+
     def client(self) -> Client:
         return Client(self.url, self.username, self.password)
 
@@ -124,17 +131,7 @@ class Devnet:
 
     def adopt(self, home: Home) -> NodeInfo:
         """Drive this home's node with the others."""
-        member, login = home.member(), home.operator()
-        node = NodeInfo(
-            member.name,
-            member.role,
-            str(home.path),
-            None,
-            home.config().url,
-            login.username,
-            login.password,
-        )
-        self.nodes.append(node)
+        self.nodes.append(node := NodeInfo.of(home))
         self._save()
         return node
 
@@ -162,20 +159,28 @@ class Devnet:
 
     def start(self, *names: str) -> None:
         """Return when each answers over HTTP."""
-        for node in map(self.__getitem__, names):
-            if not node.process():
-                with node.log.open("ab") as log:
-                    child = self._children[node.name] = subprocess.Popen(
-                        [sys.executable, "-P", "-m", "langedu.cli", "run", "--home", node.home],
-                        stdin=subprocess.DEVNULL,
-                        stdout=log,
-                        stderr=log,
-                        start_new_session=True,
-                    )
-                node.pid = child.pid
-                self._save()
+        self.launch(*names)
         for name in names:
             self._await(self[name])
+
+    def launch(self, *names: str) -> None:
+        """Return as soon as each has a process."""
+        for node in map(self.__getitem__, names):
+            if node.process():
+                continue
+            with node.log.open("ab") as log:
+                child = self._children[node.name] = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "langedu.cli", "run", "--home", node.home],
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    start_new_session=True,
+                )
+            node.pid = child.pid
+            self._save()
+            # A new process shows no command line for a moment, and a signal would miss it.
+            while child.poll() is None and not node.process():
+                time.sleep(_POLL_SECONDS / 50)
 
     def stop(self, *names: str, kill: bool = False) -> None:
         nodes = [self[name] for name in names]
