@@ -203,7 +203,7 @@ def test_times_round_trip(microseconds):
 def test_facts_of_a_group_activity():
     kept = load_statement(stamped(FULL))
     facts = facts_of(kept)
-    assert facts.learners == facts.agents == ("https://example.org|bob", ANN["mbox"])
+    assert facts.learners == facts.agents == ("https://example.org bob", ANN["mbox"])
     assert facts.related_agents == ("sha1:" + "a" * 40,)
     assert (facts.activity, facts.related_activities) == (BOOK["id"], ("course-v1:a+b",))
     assert (facts.score, facts.success, facts.completion) == (0.25, False, None)
@@ -216,8 +216,8 @@ def test_facts_of_other_objects():
 
     planned = facts(object={**SUB, "context": {"contextAgents": [COACH]}})
     assert planned.agents == (ANN["mbox"],)
-    assert planned.learners == ("https://example.org|bob", ANN["mbox"])
-    assert planned.related_agents == ("https://example.org/coach", "https://example.org|bob")
+    assert planned.learners == ("https://example.org bob", ANN["mbox"])
+    assert planned.related_agents == ("https://example.org bob", "https://example.org/coach")
     assert (planned.related_activities, planned.is_learning) == ((BOOK["id"],), False)
     voiding = facts(verb={"id": VOIDED}, object=REF)
     assert (voiding.voids, voiding.target) == (True, uuid.UUID(ID).bytes)

@@ -62,6 +62,14 @@ def test_a_file_in_doubt_stops_no_other_and_a_missing_one_stops_all(solo, write)
     assert done.stdout.startswith("1 stored")
 
 
+def test_a_statement_too_deep_for_a_request_refuses_no_other(solo, write):
+    deep = statement(result={"extensions": {"urn:deep": json.loads("[" * 61 + "]" * 61)}})
+    file = write("a.jsonl", "\n".join(map(json.dumps, [statement(), statement(), deep])))
+    done = command("langedu", "import", file, node=solo)
+    assert done.stdout.startswith("2 stored")
+    assert "line 3: the JSON is nested" in done.stderr
+
+
 def test_a_graph_in_doubt_publishes_nothing(solo, write):
     run = ("langedu", "catalogue", "import", write("a.csv", "resource\n510\n"))
     command(*run, "--graph", write("b.csv", "a,b\n1,2\n"), node=solo, ok=False)

@@ -9,10 +9,11 @@ from typing import TypeVar
 
 import msgspec
 
-from langedu.errors import BusyError
+from langedu.errors import BusyError, TooLargeError
 from langedu.records.catalogue import Item
 from langedu.records.importing import Notice, Outcome, Rejected, Row, Skipped, with_new_id
 from langedu.sdk.client import Client
+from langedu.sdk.models import Imported, Refusal
 
 CHUNK_ROWS = 2_000
 CHUNK_BYTES = 4 * 2**20
@@ -79,10 +80,9 @@ class Upload:
                 yield outcome
 
     def _send(self, rows: Sequence[Row], new_ids: bool) -> tuple[Tally, list[Rejected]]:
-        send = partial(self._client.import_statements, dry_run=self.dry_run)
         tally, rejected = Tally(), []
         while rows:
-            answer = _patiently(send, [msgspec.Raw(row.statement) for row in rows])
+            answer = self._offer([msgspec.Raw(row.statement) for row in rows])
             tally.stored += answer.stored
             tally.skipped += answer.repeated + answer.erased
             tally.erased += answer.erased
@@ -99,6 +99,19 @@ class Upload:
                     rejected.append(Rejected(line, field, reason + hint, statement.decode()))
             rows, new_ids = again, False
         return tally, rejected
+
+    def _offer(self, statements: list[msgspec.Raw]) -> Imported:
+        """A statement may be just within a limit that the request around it is past."""
+        try:
+            send = partial(self._client.import_statements, dry_run=self.dry_run)
+            return _patiently(send, statements)
+        except TooLargeError as error:
+            if len(statements) == 1:
+                return Imported(0, 0, 0, [Refusal(0, str(error))])
+        half = len(statements) // 2
+        a, b = self._offer(statements[:half]), self._offer(statements[half:])
+        refused = a.refused + [Refusal(half + r.index, r.reason, r.conflict) for r in b.refused]
+        return Imported(a.stored + b.stored, a.repeated + b.repeated, a.erased + b.erased, refused)
 
     def _count(self, sent: Tally, rejected: Sequence[Rejected]) -> None:
         self.tally.stored += sent.stored
