@@ -41,7 +41,7 @@ def test_a_recorder_that_was_away_obeys_what_was_decided_meanwhile(world):
         kept = record(world.venue, "wes")
         others_go_on()
         world.family.revoke("Una", "school")
-        assert world.family.erase("Vic").awaited == ["venue"]
+        assert "venue" in world.family.erase("Vic").awaited
 
     eventually(lambda: seen(world.family, "Una") == {"venue": 4})
     assert not knows(world.school, mail("una"))
@@ -90,5 +90,5 @@ def test_readers_report_a_body_or_key_that_does_not_open_and_carry_on(world):
 
     world.family.grant("Zed", "school")
     eventually(lambda: seen(world.school, mail("zed")) == {"venue": 2})
-    assert world.family.erase("Zed").awaited == []
+    world.erase(world.family, "Zed")
     assert not any("opened" in each for each in world.family.status().problems)

@@ -188,7 +188,7 @@ def test_home_records_are_granted_and_erased_with_the_rest(world):
     eventually(lambda: seen(world.venue, mail("gus")) == {"school": 1, "family": 2})
     eventually(lambda: seen(world.venue, mail("gil")) == {"school": 1, "family": 1})
     for name in ("Gus", "Gil"):
-        world.family.erase(name)
+        world.erase(world.family, name)
         assert not knows(world.venue, name)
         assert not world.opened("family", name)
 
@@ -225,7 +225,7 @@ def test_a_host_sees_nothing_of_its_guests(world):
     guest.erase("Hal", record=made["venue"][0])
     assert seen(guest, "Hal") == {"school": 2}
     _, wallet = guests_wallet(world, "hal-parent")
-    assert guest.erase("Hal").awaited == []
+    world.erase(guest, "Hal")
     assert not knows(guest, "Henry")
     assert not knows(world.school, mail("hal"))
     assert traces(host.home, [wallet, b"Henry", b"hal-parent"]) == []

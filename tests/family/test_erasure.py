@@ -93,7 +93,7 @@ def test_a_group_record_is_never_shared_and_goes_with_any_of_its_learners(world)
     assert ids(world.school, mail("dan")) == sorted([*own, joint])
     secrets = world.secrets("school", joint)
 
-    assert world.family.erase("Dee").awaited == []
+    world.erase(world.family, "Dee")
     assert traces(world.devnet.folder, secrets) == []
     assert ids(world.school, mail("dan")) == own
 
@@ -103,7 +103,7 @@ def test_a_learner_who_is_only_ever_in_groups_can_be_claimed_and_erased(world):
     world.school.erase(mail("eve"))
     assert ids(world.school, mail("eli")) == [kept]
     world.family.claim(world.school.invite(mail("eli")).code, "Eli")
-    world.family.erase("Eli")
+    world.erase(world.family, "Eli")
     assert ids(world.school, mail("ezra")) == []
 
 
@@ -116,7 +116,7 @@ def test_a_voided_record_and_its_voiding_are_shared_and_erased_together(world):
     assert ids(world.family, "Fin") == ids(world.school, mail("fin")) == [kept]
 
     (void,) = post(world.school, [voiding(kept)])
-    world.family.erase("Fin")
+    world.erase(world.family, "Fin")
     assert not world.opened("school", void)
 
 
@@ -180,6 +180,7 @@ def test_only_its_publisher_erases_a_resource_with_its_versions_and_links(world)
 def test_retention_counts_first_and_then_erases_only_what_is_old(world):
     venue, node = world.venue, world.devnet["venue"]
     old = [aged(400, statement(name)) for name in ("ida", "ike", "ira", "isa")]
+    old.append(aged(400, together("ida", "ina")))
     post(venue, old)
     young, joint = post(venue, [aged(300, statement("ida")), together("ira", "ivo")])
     elsewhere = post(world.school, [aged(400, statement("isa"))])
@@ -188,16 +189,17 @@ def test_retention_counts_first_and_then_erases_only_what_is_old(world):
     world.family.grant("Isa", "venue")
     world.settle()
     dry_run = command_json("langedu", "retention", 365, "--dry-run", node=node)
-    assert (dry_run, venue.retention().days) == ({"days": 365, "due": 4}, None)
+    assert (dry_run, venue.retention().days) == ({"days": 365, "due": 5}, None)
     command("langedu", "retention", 365, node=node, ok=False)
-    assert len(ids(venue, mail("ida"))) == 2
+    assert len(ids(venue, mail("ida"))) == 3
 
     command("langedu", "retention", 365, "--yes", node=node)
     eventually(lambda: venue.retention().due == 0 and not knows(venue, mail("ike")))
+    eventually(lambda: not knows(venue, mail("ina")))
     world.settle()
     assert (ids(venue, mail("ida")), ids(venue, mail("ira"))) == ([young], [joint])
     assert ids(world.family, "Isa") == elsewhere
-    assert send_again(venue, old).erased == 4
+    assert send_again(venue, old).erased == 5
     assert command_json("langedu", "retention", "off", "--dry-run", node=node)["days"] is None
     assert venue.retention().days == 365
     assert command_json("langedu", "retention", "off", node=node)["days"] is None

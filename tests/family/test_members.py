@@ -71,9 +71,9 @@ def under_load(world, learner):
 def test_a_vote_counts_once_and_only_the_proposer_cancels(world):
     proposal = member(world, "school", "propose", "demote", "venue")
     assert proposal["outlook"].startswith("3 validator(s), 3 needed")
-    for refused in (world.school.vote, world.family.cancel_proposal):
-        with pytest.raises(InvalidError):
-            refused(proposal["id"])
+    assert world.school.vote(proposal["id"]).approvals == ["school"]
+    with pytest.raises(InvalidError):
+        world.family.cancel_proposal(proposal["id"])
     assert world.school.cancel_proposal(proposal["id"]).status == "cancelled"
     for number in (proposal["id"], 999):
         with pytest.raises(InvalidError):

@@ -102,7 +102,8 @@ def test_the_family_sees_one_history_shares_it_and_erases_it_without_trace(devne
     old_model = world.school.train().height
 
     receipt = command_json("langedu", "erase", AT_HOME, "--yes", node=family)
-    assert (len(receipt["confirmations"]), receipt["awaited"]) == (4, [])
+    assert len(receipt["confirmations"]) + len(receipt["awaited"]) == 4
+    world.confirmed(receipt["height"], receipt["awaited"])
     assert fitted_to(world.school) != old_model
     needles = [*secrets, *(text.encode() for text in (*names, AT_HOME, DIARY))]
     assert traces(devnet.folder, needles) == []

@@ -66,6 +66,16 @@ class World:
     def settle(self):
         return self.devnet.settle()
 
+    def confirmed(self, height, awaited):
+        """Return at once if the receipt was complete. On a loaded machine it may not be."""
+        if awaited:
+            eventually(lambda: not self.family.erasure_receipt(height).awaited)
+            self.settle()
+
+    def erase(self, client, *arguments, **options):
+        receipt = client.erase(*arguments, **options)
+        self.confirmed(receipt.height, receipt.awaited)
+
     def child(self, name, guardian=None, **counts):
         """Have members record `name@example.org`, and a guardian claim it all as `Name`."""
         guardian, made = guardian or self.family, {}

@@ -137,6 +137,17 @@ class Learners:
         )
         return [self._folders.get(each) for each in found]
 
+    def parties_to(self, joint_folder_id: int) -> list[int]:
+        """The folders of those whom a joint folder is about."""
+        return self._db.column(
+            "SELECT own.folder FROM tags AS joint INDEXED BY tags_by_folder "
+            "JOIN tags AS own ON own.kind = ? AND own.tag = joint.tag "
+            "WHERE joint.kind = ? AND joint.folder = ?",
+            Tag.TIE,
+            Tag.PARTY,
+            joint_folder_id,
+        )
+
     def left_behind_by(self, erased: Folder) -> list[Folder]:
         """This node's folders about the same learner that no guardian could have erased."""
         if self.has(erased, Tag.DOOMED):

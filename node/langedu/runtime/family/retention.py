@@ -7,6 +7,7 @@ from langedu.runtime.clock import now_us
 from langedu.runtime.family.erasing import erase_positions
 from langedu.runtime.node import Node
 from langedu.runtime.reading import folders_about
+from langedu.store.store import Store
 
 _SETTING = "retention days"
 _DAY_US = 86_400_000_000
@@ -38,15 +39,16 @@ async def enforce(node: Node) -> None:
         async with at_once:
             folder = store.folders.get(folder_id)
             await erase_positions(node, node.keys.node_keys.account, folder.name, positions)
-
-            def doom_if_empty() -> None:
-                # With the learner's last record their name goes, unless a guardian relies on it.
-                folders = folders_about(store, folder_id)
-                if not (any(each.learner for each in folders) or store.queries.in_folders(folders)):
-                    store.learners.doom(folders)
-
-            await node.writer.commit(doom_if_empty)
+            await node.writer.commit(lambda: _doom_if_empty(store, folder_id))
 
     async with asyncio.TaskGroup() as tasks:
         for item in by_folder.items():
             tasks.create_task(erase(*item))
+
+
+def _doom_if_empty(store: Store, folder_id: int) -> None:
+    """With a learner's last record their name goes, unless a guardian relies on it."""
+    for learner in (folder_id, *store.learners.parties_to(folder_id)):
+        folders = folders_about(store, learner)
+        if not (any(each.learner for each in folders) or store.queries.in_folders(folders)):
+            store.learners.doom(folders)
