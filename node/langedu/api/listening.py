@@ -81,7 +81,9 @@ class _LimitedServer(web.Server):
         # An address never holds more than it leaves free, so no one client can take them all.
         if free <= (0 if self._config.behind_proxy else self._held[address]):
             transport.write(_FULL)
-            transport.close()
+            handler.close()
+            # Not at once: aiohttp fails if the connection is lost before its handler starts.
+            asyncio.get_running_loop().call_soon(transport.close)
             return
         self._addresses[handler] = address
         self._held[address] += 1
