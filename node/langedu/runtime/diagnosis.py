@@ -55,6 +55,13 @@ def _of_chain(node: Node) -> Iterator[str]:
     heights = sorted(node.sync.heights().values())
     if heights and (claimed := heights[len(heights) // 2]) > chain.head.height + 2:
         yield f"catching up: at block {chain.head.height:,} of {claimed:,}"
+    if chain.head.height < node.known_height:
+        yield f"not voting or sending records before block {node.known_height:,}, which exists"
+    if node.folder_watch:
+        for member in node.folder_watch.omitters:
+            yield f"{chain.members.names[member]} left entries out; they were fetched from others"
+        if node.member in chain.roster.validators:
+            yield "this member is a validator, and a light node cannot vote"
     if node.replica.owes():
         yield "fetching bodies that came without their blocks; not voting until then"
     if unopenable := node.store.index.unopenable_count():

@@ -89,8 +89,12 @@ class Proposals:
             self._fetch = None
 
     def _is_timely(self, outline: Outline) -> bool:
-        expected = self._chain.next_moment().time_ms
-        return abs(outline.header.time_ms - expected) <= self._chain.spec.limits.clock_skew_ms
+        skew_ms = abs(outline.header.time_ms - self._chain.next_moment().time_ms)
+        is_timely = skew_ms <= self._chain.spec.limits.clock_skew_ms
+        if not is_timely:
+            proposer = outline.header.proposer
+            log.warning("the time that member %d proposed is far from this node's clock", proposer)
+        return is_timely
 
     def _want(self, outline: Outline) -> None:
         self._missing.update(batch.digest for batch in outline.batches)
