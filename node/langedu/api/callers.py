@@ -34,6 +34,11 @@ class Caller:
             raise ForbiddenError("a tool's credential is for /xapi")
         return self.keyholder
 
+    def require(self, allowed: Who) -> None:
+        """Outside /xapi, a tool may only watch the node, and needs a scope for that."""
+        if self.who not in allowed or (self.who is Who.TOOL and Scope.MONITOR not in self.scopes):
+            raise ForbiddenError(f"{self.username} may not do this")
+
     @property
     def authority(self) -> Agent:
         """What xAPI says vouches for this caller's statements."""

@@ -8,10 +8,11 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 from aiohttp import web
 
-from langedu.api.addresses import is_loopback, subscriber
+from langedu.api.addresses import subscriber
 from langedu.errors import InvalidError, UnavailableError
 from langedu.network.endpoints import split_endpoint
 from langedu.runtime.home import Config, Home
+from langedu.sdk.addresses import is_loopback
 
 SHUTDOWN_SECONDS = 3.0
 MAX_HEADERS = 64

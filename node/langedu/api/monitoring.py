@@ -13,7 +13,7 @@ from prometheus_client.registry import Collector
 
 from langedu.api.callers import GATE
 from langedu.api.http import json_response
-from langedu.errors import ForbiddenError, UnavailableError
+from langedu.errors import UnavailableError
 from langedu.runtime.diagnosis import problems, reachable_validators
 from langedu.runtime.node import Node
 from langedu.sdk.operation import Who
@@ -73,8 +73,7 @@ def install(app: web.Application, node: Node) -> None:
 
     async def metrics(request: web.Request) -> web.Response:
         caller = await request.config_dict[GATE].admit(request)
-        if caller.who not in Who.OPERATOR | Who.TOOL:
-            raise ForbiddenError(f"{caller.username} may not do this")
+        caller.require(Who.OPERATOR | Who.TOOL)
         encode, content_type = choose_encoder(request.headers.get(hdrs.ACCEPT, ""))
         return web.Response(body=encode(registry), headers={hdrs.CONTENT_TYPE: content_type})
 

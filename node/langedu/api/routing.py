@@ -9,7 +9,7 @@ from msgspec.structs import asdict
 
 from langedu.api.callers import GATE, Caller
 from langedu.api.http import json_response, read_body
-from langedu.errors import ForbiddenError, InvalidError
+from langedu.errors import InvalidError
 from langedu.records.nesting import check_nesting
 from langedu.sdk.operation import Operation
 
@@ -33,8 +33,7 @@ class Handlers(dict[Operation[..., Any], Handler[..., Any]]):
 def _route(operation: Operation[..., Any], handler: Handler[..., Any]) -> web.RouteDef:
     async def serve(request: web.Request) -> web.Response:
         caller = await request.config_dict[GATE].admit(request)
-        if caller.who not in operation.who:
-            raise ForbiddenError(f"{caller.username} may not do this")
+        caller.require(operation.who)
         arguments = await _arguments(operation, request)
         return json_response(await handler(caller, **arguments))
 

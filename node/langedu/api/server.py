@@ -80,9 +80,9 @@ async def _serve(home: Home, stop: asyncio.Event) -> None:
 
 
 async def _cancel(tasks: list[asyncio.Task[Any]]) -> None:
-    # Before Python 3.12, `wait_for` swallows a cancellation that comes with its result.
-    while running := [task for task in tasks if task.cancel()]:
-        await asyncio.wait(running, timeout=0.1)
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
 
 
 def _log_failure(_: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

@@ -214,7 +214,7 @@ def receipt_lines(answer: "ErasureReceipt") -> Iterator[str]:
         yield f"Not yet confirmed: {', '.join(answer.awaited)}"
         yield f"Ask again later with: langedu receipt {answer.height}"
     for url in answer.forwarded_to:
-        yield f"This node has forwarded records to {url}: ask its operator to erase them too."
+        yield f"A member has forwarded records to {url}: ask for any of these to be erased there."
 
 
 def _consent_lines(answer: "Consent") -> Iterator[str]:

@@ -101,7 +101,7 @@ def new_key(home: HomePath = DEFAULT_HOME, as_json: Json = False) -> None:
     lines = (
         f"Copy {folder.key_file} to your safe place again.",
         f"Any member can now run: langedu-node member propose keys {folder.member_file}",
-        "Restart this node once the proposal is enacted.",
+        "The node takes up the key when it sees the vote pass. If it is cut off, restart it.",
     )
     show(as_json, {"member_file": str(folder.member_file)}, lines)
 

@@ -79,3 +79,5 @@ class Confirmation(Packed, frozen=True, tag="confirmation"):
 
     height: Natural
     signature: Signature
+    forwarded_to: Annotated[list[Annotated[str, Meta(max_length=4_096)]], Meta(max_length=256)]
+    """The stores that the sender has forwarded records to, where erasure does not reach."""

@@ -13,6 +13,8 @@ class Scope(StrEnum):
     PROFILE = "profile"
     ALL_READ = "all/read"
     ALL = "all"
+    MONITOR = "monitor"
+    """Not xAPI's: /api/status and /metrics, which show how much is recorded."""
 
 
 _INCLUDED = {

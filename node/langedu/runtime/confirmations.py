@@ -7,19 +7,21 @@ from langedu.ledger.signing import Purpose, Signer, is_signed
 from langedu.network.messages import Confirmation, GetConfirmation
 from langedu.runtime.chain import Chain
 from langedu.runtime.peers import Peers
+from langedu.store.forwards import Forwards
 
 RETRY_SECONDS = 0.2
 
 
 class Confirmations:
-    def __init__(self, chain: Chain, signer: Signer, peers: Peers) -> None:
+    def __init__(self, chain: Chain, signer: Signer, peers: Peers, forwards: Forwards) -> None:
+        self._forwards = forwards
         self._chain = chain
         self._signer = signer
         self._peers = peers
         self._scrub_due = True
         self._retry: asyncio.TimerHandle | None = None
         self._asked: dict[int, set[int]] = {}
-        self._gathering: list[tuple[int, dict[int, bytes]]] = []
+        self._gathering: list[tuple[int, dict[int, Confirmation]]] = []
         self._progress = asyncio.Event()
 
     def settle(self, *, deleted: bool = False) -> None:
@@ -37,10 +39,11 @@ class Confirmations:
             for height in [each for each in heights if each <= self._chain.head.height]:
                 heights.remove(height)
                 signature = self._signer.sign(Purpose.ERASURE, self._statement(height))
+                answer = Confirmation(height, signature, self._forwards.contacted()[:256])
                 if member == self._signer.member:
-                    self.received(member, Confirmation(height, signature))
+                    self.received(member, answer)
                 else:
-                    self._peers.send(member, Confirmation(height, signature))
+                    self._peers.send(member, answer)
 
     def stop(self) -> None:
         if self._retry:
@@ -55,29 +58,29 @@ class Confirmations:
 
     def received(self, member: int, answer: Confirmation) -> None:
         chain = self._chain
-        for height, signatures in self._gathering:
+        for height, answers in self._gathering:
             if height == answer.height and member in chain.roster.members:
                 key, content = chain.roster.member(member).signing_key, self._statement(height)
                 if is_signed(key, answer.signature, Purpose.ERASURE, chain.spec.genesis, content):
-                    signatures[member] = answer.signature
+                    answers[member] = answer
                     self._progress.set()
 
-    async def gather(self, height: int, seconds: float) -> dict[int, bytes]:
+    async def gather(self, height: int, seconds: float) -> dict[int, Confirmation]:
         """The confirmations that this node and those in reach give in time."""
         asked = {self._signer.member, *self._peers.connected}
-        signatures: dict[int, bytes] = {}
-        self._gathering.append(gathering := (height, signatures))
+        answers: dict[int, Confirmation] = {}
+        self._gathering.append(gathering := (height, answers))
         try:
             self._peers.send_all(asked, GetConfirmation(height))
             self.asked(self._signer.member, GetConfirmation(height))
             with suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
-                    while not asked <= signatures.keys():
+                    while not asked <= answers.keys():
                         self._progress.clear()
                         await self._progress.wait()
         finally:
             self._gathering = [each for each in self._gathering if each is not gathering]
-        return signatures
+        return answers
 
     def _statement(self, height: int) -> tuple[int, bytes | None]:
         return height, self._chain.store.contracts.header_hash(height)

@@ -4,14 +4,13 @@ import asyncio
 import logging
 
 from langedu.errors import InvalidError, NotFoundError
-from langedu.ledger.keys import derive
 from langedu.records.parsing import load_statement
 from langedu.runtime.courier import Courier, final_after
 from langedu.runtime.node import Node
 from langedu.sdk.addresses import checked_url, without_ending
 from langedu.sdk.operations.transfer import Forward
 from langedu.store import paging
-from langedu.store.forwards import Forwards, Target
+from langedu.store.forwards import Target
 
 MOST_TARGETS = 16
 
@@ -23,7 +22,7 @@ class Forwarding:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._forwards = _forwards_of(node)
+        self._forwards = node.forwards
         self._running: dict[str, tuple[Courier, asyncio.Task[None]]] = {}
 
     def add(self, url: str, username: str, password: str, *, resend: bool) -> str:
@@ -95,22 +94,12 @@ async def keep_forwarding(node: Node) -> None:
         _SERVING.pop(node).stop()
 
 
-def destinations(node: Node) -> list[str]:
-    """Wherever records have ever been forwarded, for an erasure receipt."""
-    return _forwards_of(node).contacted()
-
-
 async def _run(courier: Courier) -> None:
     try:
         await courier.run()
     except Exception:
         log.exception("forwarding failed")
         courier.problem = "forwarding failed, and the node's log says how: add it again to resume"
-
-
-def _forwards_of(node: Node) -> Forwards:
-    # Not from the index key, which plugins' workers are given.
-    return Forwards(node.store.db, derive(node.keys.all_node_keys[-1].secret, "forwarding"))
 
 
 def _endpoint(url: str) -> str:

@@ -42,7 +42,8 @@ async def keep_house(node: Node) -> None:
             await asyncio.sleep(RETRY_SECONDS)
         await asyncio.sleep(REST_SECONDS)
         with suppress(TimeoutError):
-            await asyncio.wait_for(node.stirred.wait(), RETRY_SECONDS)
+            async with asyncio.timeout(RETRY_SECONDS):
+                await node.stirred.wait()
 
 
 async def _erase_doomed(node: Node) -> None:

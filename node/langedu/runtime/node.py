@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import logging
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -13,7 +14,8 @@ from langedu.evm.transactions import Transaction
 from langedu.ledger.batches import Batch
 from langedu.ledger.blocks import FORMAT_VERSION
 from langedu.ledger.encoding import decode
-from langedu.ledger.members import Roster
+from langedu.ledger.keys import derive
+from langedu.ledger.members import Member, Roster
 from langedu.ledger.signing import Signer
 from langedu.ledger.submissions import Submission
 from langedu.ledger.votes import Certificate
@@ -26,7 +28,7 @@ from langedu.runtime.confirmations import Confirmations
 from langedu.runtime.dispatch import Dispatch
 from langedu.runtime.drafting import Drafting
 from langedu.runtime.home import Home
-from langedu.runtime.identity import open_chain
+from langedu.runtime.identity import keys_in_use, open_chain
 from langedu.runtime.light import FolderWatch
 from langedu.runtime.mempool import Mempool
 from langedu.runtime.peers import PeerMessage, Peers
@@ -38,9 +40,11 @@ from langedu.runtime.replica import Replica
 from langedu.runtime.serving import Request, Server, Turns
 from langedu.runtime.voting import Voting
 from langedu.runtime.writer import Writer
+from langedu.store.forwards import Forwards
 from langedu.store.held import HeldBatches
 from langedu.store.votelog import VoteLog
 
+_FAREWELL_SECONDS = 2.0
 _LONGEST_SLEEP_SECONDS = 60.0
 """A timer stands still while a laptop sleeps, so a distant expiry is looked at again."""
 
@@ -49,9 +53,10 @@ log = logging.getLogger(__name__)
 
 class Node:
     def __init__(self, home: Home) -> None:
-        self.home, self.config, self.keys = home, home.config(), home.keys()
+        self.home, self.config = home, home.config()
         self.chain: Chain = open_chain(home)
         chain = self.chain
+        self.keys = keys_in_use(home, chain.roster)
         chain.store.become(light=self.config.light)
         self.spec, self.store, self.member = chain.spec, chain.store, chain.store.member
         self.signer = signer = Signer(chain.spec.genesis, self.member, self.keys.node_keys.signing)
@@ -69,7 +74,11 @@ class Node:
         self._dispatch = Dispatch(
             chain, signer, pool, mempool, peers, self.is_caught_up, self._work_arrived
         )
-        self.confirmations = Confirmations(chain, signer, peers)
+        # Not from the index key, which plugins' workers are given.
+        self.forwards = Forwards(
+            self.store.db, derive(self.keys.all_node_keys[-1].secret, "forwarding")
+        )
+        self.confirmations = Confirmations(chain, signer, peers, self.forwards)
         self.writer = Writer(chain, self.config.outbox_limit, self._written)
         reading_keys = self.keys.reading_keys(self.member)
         self.drafting = Drafting(reading_keys.index_key, self.member, self.spec.limits.entry_bytes)
@@ -254,17 +263,19 @@ class Node:
         if roster is before:
             return set()
         rekeyed = {m.id for m in before.members.values() if not roster.with_key(m.signing_key)}
-        self._link()
+        # An old key stays linked a moment, so that its node gets the block that ends it.
+        self._link(leaving=[before.members[member] for member in rekeyed])
+        asyncio.get_running_loop().call_later(_FAREWELL_SECONDS, self._link)
         self._dispatch.inform(set(roster.validators.ids).difference(before.validators.ids))
         if self.member in rekeyed or (not self.member and self.is_member):
             self.ended.set()
         return rekeyed
 
-    def _link(self) -> None:
+    def _link(self, leaving: Sequence[Member] = ()) -> None:
         members = dict(self.chain.roster.members)
         if self.chain.head.height < self.known_height:
             members |= {member.id: member for member in self._known_members}
-        self.peers.transport.set_members(members.values())
+        self.peers.transport.set_members([*leaving, *members.values()])
 
     def _is_whole(self) -> bool:
         return self.chain.head.height >= self.known_height and not self.replica.owes()

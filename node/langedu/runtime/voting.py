@@ -53,6 +53,7 @@ class Voting:
         self._loop = asyncio.get_running_loop()
         self._stopped = False
         self._may_vote = True
+        self._paused_at: int | None = None
         self.engine: Engine | None = None
         self.trouble: str | None = None
         """Why there is no engine, while the disk fails."""
@@ -91,7 +92,9 @@ class Voting:
                 self._perform(effect)
         except UnavailableError as error:
             # The engine believes that its effects happened, so it cannot be used again.
-            log.error("voting is paused: %s", error)
+            if self._paused_at != self._chain.head.height:
+                log.error("voting is paused: %s", error)
+            self._paused_at = self._chain.head.height
             self.engine, self.trouble = None, str(error)
             self._loop.call_later(RETRY_SECONDS, self.start)
 

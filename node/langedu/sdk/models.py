@@ -200,7 +200,7 @@ class ErasureReceipt(Model, frozen=True):
     awaited: list[str]
     """Members that have not confirmed yet. They erase when they next catch up."""
     forwarded_to: list[str]
-    """Other stores that this node has forwarded records to, where erasure does not reach."""
+    """Where the confirming members have forwarded records. Erasure does not reach there."""
 
 
 class Retention(Model, frozen=True):

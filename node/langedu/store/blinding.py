@@ -19,7 +19,6 @@ class Term(StrEnum):
     REGISTRATION = "registration"
     NAME = "name"
     ITEM = "item"
-    DOCUMENT = "document"
 
 
 class Terms(dict[str, int]):

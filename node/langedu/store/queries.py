@@ -138,7 +138,8 @@ class Queries:
         rows = self._db.rows(
             "SELECT sequence, position, records.folder, name, bytes FROM json_each(?) "
             "CROSS JOIN records ON sequence = value CROSS JOIN entries USING (position) "
-            "CROSS JOIN bodies ON bodies.id = body CROSS JOIN folders AS f ON f.id = records.folder",
+            "CROSS JOIN bodies ON bodies.id = body "
+            "CROSS JOIN folders ON folders.id = records.folder",
             json_array(sequences),
         )
         open_body = self._keyring.open

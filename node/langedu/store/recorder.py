@@ -54,7 +54,9 @@ class Recorder:
             for draft in drafts:
                 if located := known.get(draft.profile.id):
                     kept = store.keyring.open(store.entries.body(located.position))
-                    same = same_statement(load_statement(kept), load_statement(draft.text))
+                    same = kept.startswith(draft.text[:-1] + b',"stored":') or same_statement(
+                        load_statement(kept), load_statement(draft.text)
+                    )
                     outcomes[draft.profile.id] = Outcome.REPEATED if same else Outcome.CONFLICTING
         new = Outcome.STORED
         return [outcomes.get(record_id, new) for record_id in ids]

@@ -18,6 +18,7 @@ from langedu.runtime.family.viewing import folders_seen_by
 from langedu.runtime.reading import require_learner
 from langedu.sdk import models
 from langedu.sdk.operations import Operations
+from langedu.store.tools import is_tool
 
 _NOTICES = {
     consent.NoticeKind.CLAIMED: "{guardian} claimed what {recorder} records",
@@ -139,8 +140,10 @@ async def remove_guardian(caller: Caller, learner: str, account: str) -> models.
 
 @handlers.of(Operations.host_guardian)
 async def host_guardian(caller: Caller, username: str, password: str) -> models.Done:
-    if ":" in username or username.casefold() == caller.username.casefold():
-        raise InvalidError("a username cannot hold a colon, or be the operator's")
+    if ":" in username or is_tool(username) or username.casefold() == caller.username.casefold():
+        raise InvalidError("a username cannot hold a colon, start with tool-, or be the operator's")
+    if caller.node.config.light:
+        raise InvalidError("a light node keeps only its own learners' records, so it hosts nobody")
     await Guest.create(caller.node, username, password)
     return models.Done(f"{username} can now sign in to this node as a guardian")
 

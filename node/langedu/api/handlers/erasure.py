@@ -9,7 +9,6 @@ from langedu.ledger.entries import public_folder
 from langedu.runtime.family import erasing, retention
 from langedu.runtime.family.hosting import Guest
 from langedu.runtime.family.viewing import folders_seen_by
-from langedu.runtime.forwarding import destinations
 from langedu.runtime.node import Node
 from langedu.runtime.transacting import until_level
 from langedu.sdk import models
@@ -95,17 +94,17 @@ def _in_words(node: Node, folders: Sequence[Folder]) -> str:
 
 async def _receipt(node: Node, erased: str, height: int) -> models.ErasureReceipt:
     header_hash = node.store.blocks.outline(height)[0].hash
-    signatures = await node.confirmations.gather(height, CONFIRMATION_SECONDS)
+    answers = await node.confirmations.gather(height, CONFIRMATION_SECONDS)
     members = node.chain.roster.members.values()
     return models.ErasureReceipt(
         erased=erased,
         height=height,
         header_hash=header_hash.hex(),
         confirmations=[
-            models.Confirmation(each.name, each.signing_key.hex(), signatures[each.id].hex())
+            models.Confirmation(each.name, each.signing_key.hex(), answers[each.id].signature.hex())
             for each in members
-            if each.id in signatures
+            if each.id in answers
         ],
-        awaited=[each.name for each in members if each.id not in signatures],
-        forwarded_to=destinations(node),
+        awaited=[each.name for each in members if each.id not in answers],
+        forwarded_to=sorted({url for answer in answers.values() for url in answer.forwarded_to}),
     )

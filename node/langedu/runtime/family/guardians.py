@@ -7,7 +7,8 @@ from langedu.errors import ForbiddenError, InvalidError, NotFoundError
 from langedu.evm import consent
 from langedu.evm.transactions import account_of
 from langedu.ledger.keys import Keys
-from langedu.records.names import Namespace, agent_key
+from langedu.records.names import agent_key
+from langedu.runtime.naming import namespace_of
 from langedu.runtime.node import Node
 from langedu.runtime.reading import NUMBERED, find_learner, require_learner
 from langedu.store.folders import Folder
@@ -101,7 +102,7 @@ async def call_folders(
     """Make the name theirs, and with it whatever this node records under that name."""
     store = node.store
     check_name(name)
-    namespace = Namespace(node.spec.chain_id, node.chain.members.names[node.member], source or "")
+    namespace = namespace_of(node, source or "")
     agent = str(agent_key(namespace.agent(name)))
 
     def write() -> None:
