@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from langedu.cli import console
-from langedu.cli.console import Json, command, exports, group, show, table, working
-from langedu.errors import ConflictError, InvalidError, LangEduError
+from langedu.cli.console import Json, command, exports, group, note, show, table, working
+from langedu.errors import InvalidError, LangEduError
 
 if TYPE_CHECKING:
+    from langedu.ledger.spec import ChainSpec
     from langedu_devnet.network import Devnet
 
 DEFAULT_DIR = Path(".devnet")
@@ -28,13 +29,19 @@ def up(
     nodes: Annotated[
         str | None, Option(help="Roles, each a validator. [default: school,family,venue,community]")
     ] = None,
-    spec: Annotated[str, Option(help="A chain spec template: devnet, town, or a file.")] = "devnet",
+    spec: Annotated[
+        str | None, Option(help="A chain spec template: devnet, town, or a file. [default: devnet]")
+    ] = None,
     base_port: Annotated[
-        int | None, Option(help="Each node takes two ports from here. [default: any free]")
+        int | None, Option(min=1, help="Each node takes two ports from here. [default: any free]")
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Make a devnet, or start the one in the folder again. Returns when all nodes are ready."""
+    """Make a devnet, or start the one in the folder again. Returns when all nodes are ready.
+
+    Asking for other nodes, another spec or other ports makes a new devnet. The stopped one is
+    kept, in a folder within.
+    """
     with working("Starting the nodes"):
         devnet = _bring_up(folder, nodes, spec, base_port)
     where = "" if folder == DEFAULT_DIR else f" --dir {folder}"
@@ -143,9 +150,9 @@ def chaos(
         raise InvalidError("give --seconds or --kills, not both")
     seed = secrets.randbelow(10**6) if seed is None else seed
     place = folder or Path(mkdtemp(prefix="langedu-chaos-"))
-    limits = (math.inf, kills) if kills else (seconds or CHAOS_SECONDS, math.inf)
+    longest = math.inf if kills else seconds or CHAOS_SECONDS
     with working(f"Chaos with seed {seed}") as progress:
-        report = run(place, seed, *limits, progress)
+        report = run(place, seed, longest, kills or math.inf, progress)
     faults = ", ".join(f"{count} {kind}" for kind, count in report.faults.items())
     lines = (
         f"Seed {seed}: {faults} in {report.seconds:.0f} s, over {report.height:,} blocks.",
@@ -167,22 +174,39 @@ def _open(folder: Path) -> "Devnet":
 
 
 def _bring_up(
-    folder: Path, nodes: str | None = None, spec: str = "devnet", base_port: int | None = None
+    folder: Path, nodes: str | None = None, spec: str | None = None, base_port: int | None = None
 ) -> "Devnet":
     from msgspec.structs import replace
 
     from langedu.runtime.founding import read_spec
-    from langedu_devnet.network import Devnet, founders_of
+    from langedu.runtime.home import Home
+    from langedu_devnet.network import Devnet, founders_of, ports_for
 
-    template = read_spec(spec)
+    template = read_spec(spec or "devnet")
     if nodes is not None:
         template = replace(template, members=tuple(founders_of(nodes.split(","))))
+    if Devnet.exists(folder):
+        old = Devnet(folder)
+        made = Home(Path(old.nodes[0].home)).spec()
+        if (
+            ((nodes or spec) and _seats(made) != _seats(template))
+            or (spec and _rules(made) != _rules(template))
+            or (base_port and not old.nodes[0].url.endswith(f":{base_port}"))
+        ):
+            if not old.running():
+                ports_for(template, base_port)
+            note(f"Making a new devnet. The one that was here is now in {old.set_aside()}.")
     devnet = Devnet(folder) if Devnet.exists(folder) else Devnet.create(folder, template, base_port)
-    names = [node.name for node in devnet.nodes]
-    if (nodes or spec != "devnet") and names != [member.name for member in template.members]:
-        raise ConflictError(f"{folder} holds a devnet of {', '.join(names)}: choose another --dir")
     devnet.up()
     return devnet
+
+
+def _seats(spec: "ChainSpec") -> set[object]:
+    return {(member.name, member.role, member.validator) for member in spec.members}
+
+
+def _rules(spec: "ChainSpec") -> object:
+    return spec.name, spec.magic, spec.limits, spec.timeouts
 
 
 def _states(devnet: "Devnet") -> list[dict[str, Any]]:
@@ -196,7 +220,7 @@ def _states(devnet: "Devnet") -> list[dict[str, Any]]:
             "running": bool(node.process()),
         }
         try:
-            states.append(state | (asdict(node.client().status()) if state["running"] else {}))
+            states.append(state | (asdict(node.status()) if state["running"] else {}))
         except LangEduError as error:
             states.append(state | {"problems": [str(error)]})
     return states

@@ -1,5 +1,6 @@
 """A devnet: a folder of node homes, and the processes that run them."""
 
+import itertools
 import secrets
 import signal
 import socket
@@ -14,6 +15,8 @@ from typing import Literal, Self
 
 import msgspec
 import psutil
+from filelock import FileLock
+from httpx import Timeout
 
 from langedu.errors import (
     ConflictError,
@@ -24,7 +27,6 @@ from langedu.errors import (
 )
 from langedu.ledger.members import Role
 from langedu.ledger.spec import ChainSpec, Founder
-from langedu.runtime.founding import create_home, found
 from langedu.runtime.home import Config, Home
 from langedu.sdk.client import Client
 from langedu.sdk.models import Status
@@ -32,6 +34,7 @@ from langedu.store.files import write_durably
 
 READY_SECONDS = 120
 STOP_SECONDS = 15
+STATUS_SECONDS = 10
 _POLL_SECONDS = 0.05
 # Below the ports that systems give to outgoing connections, which could take a stopped node's.
 _PORTS = range(10_000, 32_000)
@@ -55,6 +58,12 @@ class NodeInfo(msgspec.Struct):
 
     def client(self) -> Client:
         return Client(self.url, self.username, self.password)
+
+    def status(self) -> Status:
+        """Gives up soon on a node that is frozen."""
+        with self.client() as client:
+            client.http.timeout = Timeout(STATUS_SECONDS)
+            return client.status()
 
     @property
     def log(self) -> Path:
@@ -98,7 +107,7 @@ class Devnet:
             raise NotFoundError(
                 f"there is no devnet in {folder}: run `langedu-devnet up`, or give --dir"
             )
-        self.nodes = msgspec.json.decode(self._file(folder).read_bytes(), type=_Description).nodes
+        self.nodes = self._load()
         self._children: dict[str, subprocess.Popen[bytes]] = {}
 
     @classmethod
@@ -108,11 +117,13 @@ class Devnet:
     @classmethod
     def create(cls, folder: Path, template: ChainSpec, base_port: int | None = None) -> Self:
         """Make a home for each of the template's members. Each takes two ports."""
+        # It loads the EVM, which would add a second to every `status` and `stop`.
+        from langedu.runtime.founding import create_home, found
+
         folder = folder.resolve()
         if cls.exists(folder):
             raise ConflictError(f"{folder} already holds a devnet")
-        count = 2 * len(template.members)
-        ports = iter(_ports_from(base_port, count) if base_port else free_ports(count))
+        ports = iter(ports_for(template, base_port))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         homes, founders = [Home(folder / member.name) for member in template.members], []
         for home, member in zip(homes, template.members, strict=True):
@@ -132,8 +143,25 @@ class Devnet:
     def adopt(self, home: Home) -> NodeInfo:
         """Drive this home's node with the others."""
         self.nodes.append(node := NodeInfo.of(home))
-        self._save()
+        self._save(node)
         return node
+
+    def set_aside(self) -> Path:
+        """Move this stopped devnet into a folder within its own, where it can still be run."""
+        if self.running():
+            raise ConflictError(
+                f"another devnet is running in {self.folder}: "
+                "run `langedu-devnet down` first, or choose another --dir"
+            )
+        aside = next(
+            p for n in itertools.count(1) if not (p := self.folder / f"earlier-{n}").exists()
+        )
+        aside.mkdir(mode=0o700)
+        own = {node.name + ending for node in self.nodes for ending in ("", ".log", ".account.key")}
+        for path in (*(self.folder / name for name in own), self._file(self.folder)):
+            with suppress(FileNotFoundError):
+                path.rename(aside / path.name)
+        return aside
 
     def __getitem__(self, name: str) -> NodeInfo:
         for node in self.nodes:
@@ -177,7 +205,7 @@ class Devnet:
                     start_new_session=True,
                 )
             node.pid = child.pid
-            self._save()
+            self._save(node)
             # A new process shows no command line for a moment, and a signal would miss it.
             while child.poll() is None and not node.process():
                 time.sleep(_POLL_SECONDS / 50)
@@ -196,7 +224,7 @@ class Devnet:
             if child := self._children.pop(node.name, None):
                 child.wait()
             node.pid = None
-        self._save()
+        self._save(*nodes)
 
     def down(self) -> None:
         self.stop(*(node.name for node in self.nodes))
@@ -223,6 +251,7 @@ class Devnet:
         deadline = time.monotonic() + READY_SECONDS
         child = self._children.get(node.name)
         with node.client() as client:
+            client.http.timeout = Timeout(STATUS_SECONDS)
             while time.monotonic() < deadline and (
                 child.poll() is None if child else node.process()
             ):
@@ -233,13 +262,33 @@ class Devnet:
         last_words = "".join(node.log.read_text().splitlines()[-1:])
         raise UnavailableError(f"{node.name} did not get ready. {node.log} ends: {last_words}")
 
-    def _save(self) -> None:
-        description = msgspec.json.encode(_Description(self.nodes))
-        write_durably(self._file(self.folder), msgspec.json.format(description))
+    def _load(self) -> list[NodeInfo]:
+        file = self._file(self.folder)
+        try:
+            nodes = msgspec.json.decode(file.read_bytes(), type=_Description).nodes
+        except msgspec.DecodeError as error:
+            raise InvalidError(f"{file} is not a devnet's: {error}") from error
+        for node in nodes:
+            # A devnet that was moved or copied drives the homes beside it, not the original's.
+            if (beside := self.folder / Path(node.home).name).is_dir():
+                node.home = str(beside)
+        return nodes
+
+    def _save(self, *changed: NodeInfo) -> None:
+        """Write these nodes only, since another command may be starting a different one."""
+        with FileLock(self.folder / "devnet.lock", mode=0o600):
+            nodes = {node.name: node for node in (*self._load(), *changed)}
+            description = msgspec.json.encode(_Description(list(nodes.values())))
+            write_durably(self._file(self.folder), msgspec.json.format(description))
 
     @staticmethod
     def _file(folder: Path) -> Path:
         return folder / "devnet.json"
+
+
+def ports_for(template: ChainSpec, base_port: int | None) -> Sequence[int]:
+    needed = 2 * len(template.members)
+    return _ports_from(base_port, needed) if base_port else free_ports(needed)
 
 
 def free_ports(count: int, among: range = _PORTS) -> Sequence[int]:
