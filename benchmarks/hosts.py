@@ -116,9 +116,11 @@ def found_and_join(validators: list[Machine], family: Machine, stack: ExitStack)
 
 def claim(school: Machine, family: Machine) -> float:
     school.time_record()
-    start = time.perf_counter()
     with school.client() as client:
         code = client.invite(school.child.mail).code
+    # A person carries the code home, which takes longer than its block does to get there.
+    settle([school, family])
+    start = time.perf_counter()
     with family.client() as client:
         client.claim(code, "Mia")
         wait("the family reads the child's record", lambda: client.records("Mia").records)
@@ -179,7 +181,7 @@ def steps(machines: list[Machine], options: argparse.Namespace, stack: ExitStack
     partition(machines, [], loss)
     found_and_join(validators, family, stack)
     yield "link", measure_link(*validators[:2])
-    yield "invite_claim_and_read_seconds", claim(validators[0], family)
+    yield "claim_and_read_seconds", claim(validators[0], family)
     yield "final_on_validators", time_records(validators, count)
     yield "final_on_light_node", time_records([family], count)
 
