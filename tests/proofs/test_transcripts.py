@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from nacl.signing import SigningKey
 
 from langedu.errors import ForbiddenError, InvalidError, NotFoundError, TooLargeError
+from langedu.records.names import UNDATED
 from langedu.runtime.home import Home
 from langedu.sdk import credentials
 from langedu.sdk.checking import check
@@ -99,6 +100,25 @@ def test_it_refuses_what_the_member_cannot_attest(story, records):
     post(story.school, [statement("hal", f"drill-{n}") for n in range(1_001)])
     with pytest.raises(TooLargeError, match="narrow it"):
         story.school.transcript("hal@example.org")
+
+
+def test_undated_marks_that_conflict_are_not_chosen_between(story):
+    def marked(resource, result):
+        return statement("una", resource, "scored", timestamp=UNDATED, result=result)
+
+    def attested(**choice):
+        found = contents(story, story.school.transcript("una@example.org", **choice))
+        return {name.rpartition("/")[2]: results for name, results in found.items()}
+
+    exam = marked("exam", {"score": {"raw": 22, "max": 25}})
+    others = [marked("essay", {"response": "B+"}), marked("bonus", {"score": {"raw": 3}})]
+    post(story.school, [exam, *others])
+    assert attested() == {"exam": ["0.88"], "essay": ["B+"], "bonus": ["3"]}
+    post(story.school, [marked("exam", {"score": {"raw": 12, "max": 25}})])
+    with pytest.raises(InvalidError, match="--record"):
+        attested()
+    chosen = attested(records=(exam["id"],), resources=("https://example.org/essay",))
+    assert chosen == {"exam": ["0.88"], "essay": ["B+"]}
 
 
 def test_another_members_records_are_never_attested(story):

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 from uuid import UUID, uuid4
 
+from msgspec import UNSET
+
 from langedu.records.facts import Facts
 from langedu.records.names import agent_key, short_name
-from langedu.records.statements import Identity, Statement
+from langedu.records.statements import Identity, Result, Statement
 from langedu.records.times import format_time
 
 Json = dict[str, Any]
@@ -14,6 +16,7 @@ Json = dict[str, Any]
 _CREDENTIALS = "https://www.w3.org/ns/credentials/v2"
 _CLR = "https://purl.imsglobal.org/spec/clr/v2p0/context-2.0.1.json"
 _OPEN_BADGES = "https://purl.imsglobal.org/spec/ob/v3p0/context-3.0.3.json"
+_LONGEST_GRADE = 40
 _ACHIEVING = frozenset({"completed", "passed", "mastered", "satisfied", "earned"})
 
 
@@ -46,9 +49,30 @@ def is_achievement(facts: Facts) -> bool:
     return bool(achieved) and not _falls_short(facts)
 
 
-def is_mark(facts: Facts) -> bool:
-    """A score for a whole piece of work, as a gradebook has, whether or not it says passed."""
-    return facts.score is not None and not _falls_short(facts)
+def is_mark(statement: Statement, facts: Facts) -> bool:
+    """A grade for a whole piece of work, as a gradebook has, whether or not it says passed."""
+    return _grade(statement, facts) is not None and not _falls_short(facts)
+
+
+def outcome_of(statement: Statement, facts: Facts) -> tuple[object, ...] | None:
+    """What a record says of how the learner did, to compare with another's."""
+    outcome = (_grade(statement, facts), facts.success, facts.completion)
+    return None if outcome == (None, None, None) else outcome
+
+
+def _grade(statement: Statement, facts: Facts) -> tuple[Json, str] | None:
+    """Its scale and its value."""
+    if facts.score is not None:
+        return {"name": "Score", "resultType": "ScaledScore", "valueMax": "1"}, repr(facts.score)
+    result = statement.result or Result()
+    if result.score and result.score.raw is not UNSET:
+        points = repr(result.score.raw).removesuffix(".0")
+        return {"name": "Points", "resultType": "RawScore"}, points
+    # With any other verb, or if it is long, a response is the learner's own words.
+    if verb_word(facts.verb) == "scored" and result.response:
+        letters = {"name": "Grade", "resultType": "LetterGrade"}
+        return (letters, result.response) if len(result.response) <= _LONGEST_GRADE else None
+    return None
 
 
 def _falls_short(facts: Facts) -> bool:
@@ -60,7 +84,7 @@ def badge(record: Attested, issuer: Issuer) -> Json:
     done = f"{issuer.name} recorded this of the learner: {verb_word(facts.verb)}."
     definition = statement.object.definition
     descriptions = (definition.description if definition else None) or {}
-    results = _results(facts)
+    results = _results(statement, facts)
     achievement: Json = {
         "id": facts.activity,
         "type": ["Achievement"],
@@ -116,15 +140,14 @@ def _identifiers(actors: Sequence[Identity]) -> list[Json]:
     ]
 
 
-def _results(facts: Facts) -> list[tuple[Json, Json]]:
+def _results(statement: Statement, facts: Facts) -> list[tuple[Json, Json]]:
     """Each result, after the description that gives it its meaning."""
     outcomes: list[tuple[Json, Json]] = []
     if has_failed(facts) or is_achievement(facts):
         status = "Failed" if has_failed(facts) else "Completed"
         outcomes.append(({"name": "Outcome", "resultType": "Status"}, {"status": status}))
-    if facts.score is not None:
-        scale = {"name": "Score", "resultType": "ScaledScore", "valueMax": "1"}
-        outcomes.append((scale, {"value": repr(facts.score)}))
+    if grade := _grade(statement, facts):
+        outcomes.append((grade[0], {"value": grade[1]}))
     return [
         (
             {"id": (name := uuid4().urn), "type": ["ResultDescription"]} | description,

@@ -24,11 +24,12 @@ def agent_key(agent: Identity) -> str | None:
     """One string for each identifier, and never the same for two. None for an anonymous group.
 
     No IRI holds a space, so the first one ends an account's home page and marks the key as one.
+    An e-mail address is the same in any letter case, as it is to mail servers in practice.
     """
     if agent.account:
         return f"{agent.account.home_page} {agent.account.name}"
     if agent.mbox:
-        return agent.mbox
+        return agent.mbox.lower()
     if agent.mbox_sha1sum:
         return f"sha1:{agent.mbox_sha1sum.lower()}"
     if agent.openid:
@@ -61,10 +62,9 @@ class Namespace:
         return int(found[1]) if found else None
 
     def agent(self, name: str) -> Agent:
-        if MBOX.matches(name):
-            return Agent(mbox=name)
-        if _EMAIL.fullmatch(name) and MBOX.matches(f"mailto:{name}"):
-            return Agent(mbox=f"mailto:{name}")
+        mbox = f"mailto:{name.lower()}" if _EMAIL.fullmatch(name) else name.lower()
+        if MBOX.matches(mbox):
+            return Agent(mbox=mbox)
         if is_global(name) and URI.matches(name):
             return Agent(openid=name)
         return Agent(account=Account(self.home_page, name))

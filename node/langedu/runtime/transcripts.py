@@ -95,7 +95,7 @@ def _latest(own: Sequence[Seen], choice: Choice) -> list[Seen]:
         fitting = [e for e in own if verbs & {e.facts.verb, badges.verb_word(e.facts.verb)}]
     else:
         # The last for a resource stays, so a pass or a completion outranks any bare mark.
-        fitting = [e for e in own if badges.is_mark(e.facts)]
+        fitting = [e for e in own if badges.is_mark(e.statement, e.facts)]
         fitting += [e for e in own if badges.is_achievement(e.facts)]
     latest = {str(each.facts.activity): each for each in fitting}
     wanted = set(choice.resources)
@@ -106,7 +106,28 @@ def _latest(own: Sequence[Seen], choice: Choice) -> list[Seen]:
             f"this member has recorded nothing of the learner {what}"
             f"{f' for {min(missing)}' if missing else ''}: choose with --verb or --record"
         )
-    return [each for iri, each in latest.items() if not wanted or wanted & {iri, short_name(iri)}]
+    chosen = {iri: e for iri, e in latest.items() if not wanted or wanted & {iri, short_name(iri)}}
+    for other in own:
+        if (last := chosen.get(str(other.facts.activity))) and _may_replace(other, last):
+            raise InvalidError(
+                f"{_title(last)} has different marks, and no dates to say which is the latest "
+                f"({other.statement.id} and {last.statement.id}): choose with --record, "
+                "and add other resources with --resource"
+            )
+    return list(chosen.values())
+
+
+def _may_replace(other: Seen, last: Seen) -> bool:
+    """The order of storing says nothing: a grade that goes back to an old value is not stored."""
+    if other.facts.timestamp_us and last.facts.timestamp_us:
+        return False
+    both_marks = all(
+        badges.is_mark(e.statement, e.facts) and not badges.is_achievement(e.facts)
+        for e in (other, last)
+    )
+    outcome = badges.outcome_of(other.statement, other.facts)
+    differs = outcome not in (None, badges.outcome_of(last.statement, last.facts))
+    return differs and (both_marks or other.facts.verb == last.facts.verb)
 
 
 def _title(seen: Seen) -> str:

@@ -10,6 +10,7 @@ import httpx
 import msgspec
 
 from langedu.errors import InvalidError, TooLargeError, UnauthenticatedError, UnavailableError
+from langedu.records.attachments import unpack
 from langedu.records.importing import ImportOptions, Notice, StatementReader
 from langedu.records.nesting import check_nesting
 from langedu.records.times import format_time, parse_time
@@ -20,6 +21,8 @@ from langedu.sdk.uploading import Upload
 PAGE_STATEMENTS = 500
 PAGE_BYTES = 64 * 2**20
 PAGE_SECONDS = 300
+ATTACHED_BYTES = 20 * 2**20
+"""Of one statement. In base 64, that still fits a request to the node."""
 WAITS_SECONDS = (0.5, 2, 5, 15, 30)
 LONGEST_WAIT_SECONDS = 120
 REDIRECTS = 5
@@ -59,6 +62,7 @@ class OtherStore:
         checked = checked_url(url, allow_http=allow_http, or_else=", or give --allow-http")
         self.url, self.username = without_ending(checked, "/statements"), username
         self._origin = _origin(checked)
+        self._other_version: str | None = "2.0.0"
         self._http = httpx.Client(
             auth=(username, password),
             # Uncompressed, so that the limit on a page's size also bounds memory.
@@ -82,17 +86,31 @@ class OtherStore:
                 raise InvalidError(f"{self.url} gives pages that go round in a circle")
             followed.add(digest)
 
+    def contents_of(self, statement_id: str) -> dict[str, bytes]:
+        """Asked for one statement at a time, since a page's attachments may be of any size."""
+        query = {"statementId": statement_id, "attachments": "true"}
+        try:
+            _, contents = unpack(*self._get(httpx.URL(f"{self.url}/statements", params=query)))
+        except InvalidError:  # the reader tells of content that is missing
+            return {}
+        return contents if sum(map(len, contents.values())) <= ATTACHED_BYTES else {}
+
     def _page(self, url: httpx.URL) -> _Page:
+        _, body = self._get(url)
+        try:
+            check_nesting(body)
+            return msgspec.json.decode(body, type=_Page)
+        except (msgspec.DecodeError, UnicodeError):
+            raise InvalidError(
+                f"{self.url} does not answer with xAPI statements: give its xAPI endpoint"
+            ) from None
+
+    def _get(self, url: httpx.URL) -> tuple[str, bytes]:
+        """The Content-Type and the body."""
         waits = iter(WAITS_SECONDS)
         while True:
             try:
-                body = self._fetch(url)
-                check_nesting(body)
-                return msgspec.json.decode(body, type=_Page)
-            except (msgspec.DecodeError, UnicodeError):
-                raise InvalidError(
-                    f"{self.url} does not answer with xAPI statements: give its xAPI endpoint"
-                ) from None
+                return self._fetch(url)
             except (httpx.HTTPError, _PassingError) as error:
                 asked = error.seconds if isinstance(error, _PassingError) else 0
                 if (wait := next(waits, None)) is None or asked > LONGEST_WAIT_SECONDS:
@@ -102,16 +120,17 @@ class OtherStore:
                     ) from None
                 time.sleep(max(wait, asked))
 
-    def _fetch(self, url: httpx.URL) -> bytes:
+    def _fetch(self, url: httpx.URL) -> tuple[str, bytes]:
         for _ in range(REDIRECTS + 1):
             with closing(self._http.send(self._http.build_request("GET", url), stream=True)) as got:
                 status = got.status_code
                 if got.is_success:
-                    return self._body(got)
+                    self._other_version = None
+                    return got.headers.get("Content-Type", ""), self._body(got)
                 if got.has_redirect_location:
                     url = self._resolve(url, got.headers["Location"])
-                elif status == 400 and self._http.headers[_VERSION] == "1.0.3":
-                    self._http.headers[_VERSION] = "2.0.0"
+                elif status == 400 and self._other_version:
+                    self._http.headers[_VERSION], self._other_version = self._other_version, None
                 elif status in (408, 429) or status >= 500:
                     raise _PassingError(f"status {status}", got.headers.get("Retry-After", ""))
                 elif status in (401, 403):
@@ -158,7 +177,7 @@ def pull(
     start = 0 if restart else client.bookmark(key).stored_us
     if start:
         upload.records([Notice(f"Going on from {format_time(start)}; --restart reads it all.")])
-    reader, count, newest, in_order = StatementReader(options), 0, 0, True
+    reader, count, newest, in_order = StatementReader(options, store.contents_of), 0, 0, True
     for page in store.pages(max(start - OVERLAP_US, 0)):
         upload.records(reader.read(enumerate(page, count + 1)), new_ids=options.new_ids)
         count += len(page)

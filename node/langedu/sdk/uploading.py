@@ -55,7 +55,7 @@ class Upload:
         """Send what `read_records` yields. The node stores one chunk while the next is read."""
         with ThreadPoolExecutor(1) as sender:
             in_flight: Future[tuple[Tally, list[Rejected]]] | None = None
-            for chunk in _chunks(self._sift(outcomes), lambda row: len(row.statement)):
+            for chunk in _chunks(self._sift(outcomes), _size):
                 if in_flight:
                     self._count(*in_flight.result())
                 in_flight = sender.submit(self._send, chunk, new_ids)
@@ -82,7 +82,7 @@ class Upload:
     def _send(self, rows: Sequence[Row], new_ids: bool) -> tuple[Tally, list[Rejected]]:
         tally, rejected = Tally(), []
         while rows:
-            answer = self._offer([msgspec.Raw(row.statement) for row in rows])
+            answer = self._offer(rows)
             tally.stored += answer.stored
             tally.skipped += answer.repeated + answer.erased
             tally.erased += answer.erased
@@ -90,7 +90,7 @@ class Upload:
             for refusal in answer.refused:
                 line, statement = rows[refusal.index].line, rows[refusal.index].statement
                 if refusal.conflict and new_ids:
-                    again.append(Row(line, with_new_id(statement)))
+                    again.append(Row(line, with_new_id(statement), rows[refusal.index].contents))
                 else:
                     hint = "; --new-ids keeps both" if refusal.conflict else ""
                     field, _, reason = refusal.reason.partition(": ")
@@ -100,16 +100,17 @@ class Upload:
             rows, new_ids = again, False
         return tally, rejected
 
-    def _offer(self, statements: list[msgspec.Raw]) -> Imported:
+    def _offer(self, rows: Sequence[Row]) -> Imported:
         """A statement may be just within a limit that the request around it is past."""
+        contents = {sha2: data for row in rows for sha2, data in (row.contents or {}).items()}
+        send = partial(self._client.import_statements, dry_run=self.dry_run, contents=contents)
         try:
-            send = partial(self._client.import_statements, dry_run=self.dry_run)
-            return _patiently(send, statements)
+            return _patiently(send, [msgspec.Raw(row.statement) for row in rows])
         except TooLargeError as error:
-            if len(statements) == 1:
+            if len(rows) == 1:
                 return Imported(0, 0, 0, [Refusal(0, str(error))])
-        half = len(statements) // 2
-        a, b = self._offer(statements[:half]), self._offer(statements[half:])
+        half = len(rows) // 2
+        a, b = self._offer(rows[:half]), self._offer(rows[half:])
         refused = a.refused + [Refusal(half + r.index, r.reason, r.conflict) for r in b.refused]
         return Imported(a.stored + b.stored, a.repeated + b.repeated, a.erased + b.erased, refused)
 
@@ -121,6 +122,10 @@ class Upload:
         for row in rejected:
             self._tell(row)
         self._progress(self.tally)
+
+
+def _size(row: Row) -> int:
+    return len(row.statement) + (sum(map(len, row.contents.values())) if row.contents else 0)
 
 
 def _chunks(items: Iterable[T], size_of: Callable[[T], int]) -> Iterator[list[T]]:

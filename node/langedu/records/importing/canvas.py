@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from langedu.errors import InvalidError
 from langedu.records.formats import FieldError
-from langedu.records.importing.events import Recorder, no_learner
+from langedu.records.importing.events import Recorder, is_nameless, no_learner, refuse_formula_error
 from langedu.records.importing.options import ImportOptions
 from langedu.records.importing.outcomes import Notice, Outcome, Skipped
 from langedu.records.importing.scores import is_blank, number, points_score, read_score
@@ -16,6 +16,7 @@ LAYOUT = Layout(
     "a Canvas gradebook",
     required={"learner": "id", "name": "student last_name", "section": "section"},
     optional={},
+    shared=("name",),
 )
 
 _ASSIGNMENT = re.compile(r"(?s)(.*)[(\uff08](\d+)[)\uff09]")  # a total has no id
@@ -36,15 +37,17 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
             "export it again"
         )
     maxima_line, possible = maxima[0]
+    if "learner" in options.columns:
+        _require_distinct_learners(table)
     recorder = Recorder(options.namespace)
     yield Notice(
         f"Learners are named by {table.header[table.columns['learner']]}. "
-        f"{len(assignments)} assignments are taken, undated; totals and names are left out."
+        f"{len(assignments)} assignments are taken, undated; other columns are left out."
     )
     for line, cells in table.rows():
         if line == maxima_line or (line < maxima_line and not cells[name]):
             continue
-        if not cells[table.columns["learner"]] or header_key(cells[name]) in _TEST_STUDENT:
+        if is_nameless(cells[table.columns["learner"]]) or header_key(cells[name]) in _TEST_STUDENT:
             yield no_learner(line)
             continue
         for index, (resource, title) in assignments.items():
@@ -60,7 +63,17 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
     yield from recorder.notices
 
 
+def _require_distinct_learners(table: Table) -> None:
+    lines: dict[str, int] = {}
+    for line, learner in table.column("learner"):
+        if not is_nameless(learner) and (first := lines.setdefault(learner, line)) != line:
+            raise InvalidError(
+                f"lines {first} and {line} are both {learner!r}: give --column learner=ID"
+            )
+
+
 def _result(grade: str, possible: float | None) -> Result:
+    refuse_formula_error(grade, "")
     if (points := number(grade)) is not None:
         return Result(points_score(points, possible))
     if grade.endswith("%"):

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from functools import lru_cache
 from itertools import combinations
@@ -21,13 +21,23 @@ _is_exact = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|\+\d\d:
 _CLOCK = re.compile(
     r"(?:t|(?<![\d:]))(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<part>[.,]\d+)?)?"
     r"\s*(?:(?P<half>[ap])\.?m\b\.?)?"
-    r"\s*(?P<utc>z\b|utc|gmt)?\s*(?P<offset>[+-]\d\d?(?::?\d\d)?)?(?:\s*\(.*\))?"
+    r"\s*\(?(?P<zone>(?:z|utc|mes?z|(?!oct|sept|sat)[a-z]{2,4}t)\b)?"
+    r"\s*(?P<offset>[+-]\d\d?(?::?\d\d)?)?\)?(?P<remark>\s*\(.*\))?"
+)
+_DOTTED = re.compile(r"(\d\D*\s\d\d?)[.h](\d\d)(?:\.(\d\d))?(?![\d.])")
+_WHOLE_HOUR = re.compile(r"(?<![\d:.])\d\d?(?=\s*[ap]\.?m\b)")
+_SPAN = re.compile(r"(?<![\dt:])(\d\d?:\d\d)(?:-|\s*\u2013\s*| - | to )(\d\d?)(?::(\d\d)|$)")
+# Only abbreviations with one meaning: CST, IST, BST and others have several.
+_HOURS_AHEAD = (
+    {"z": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "cet": 1, "mez": 1, "cest": 2, "mesz": 2}
+    | {"eet": 2, "eest": 3, "hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "aest": 10, "aedt": 11}
+    | {"nzst": 12, "nzdt": 13, "edt": -4, "mdt": -6, "pdt": -7}
 )
 _OFFSET = re.compile(r"(?:utc|gmt)?([+-])(\d\d?):?(\d\d)?")
 _NUMBER = re.compile(r"(\d+)(?:[.,]\d+)?")
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_OF = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
-_FILLER = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|at|of|[年月日]")
+_FILLER = re.compile(r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*|st|nd|rd|th|at|of|uhr|[年月日]")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _LONGEST = 100
 
@@ -38,6 +48,10 @@ class _Written(NamedTuple):
     days: dict[DateOrder, date]
     clock: time | None
     zone: tzinfo | None
+    abbreviation: str = ""
+    """Of a zone, where it has several meanings."""
+    end: time | None = None
+    """Of a span such as 09:00-10:00, which may instead be an offset from UTC."""
 
 
 class DateColumn:
@@ -53,11 +67,12 @@ class DateColumn:
         self._zone = _named_zone(options.timezone) if options.timezone else None
         possible = {DateOrder(options.date_order)} if options.date_order else set(orders)
         differ: dict[tuple[DateOrder, ...], str] = {}
-        zoneless = ""
+        zoneless, has_spans = "", False
         for line, text in cells:
             if _is_exact(text) or not (written := _read(text)):
                 continue
             where = f"line {line}: {text!r}"
+            has_spans |= written.end is not None
             if not written.zone and not self._zone:
                 if written.clock is not None:
                     zoneless = zoneless or where
@@ -81,6 +96,10 @@ class DateColumn:
         if problems:
             raise InvalidError("; ".join(problems))
         self._order = min(possible)
+        if has_spans:
+            self.notices.append(
+                Notice("Times such as 09:00-10:00 are read as the first of the two.")
+            )
         if differ:
             self.notices.append(Notice(f"Dates fit one order only, and are read as {self._order}."))
 
@@ -93,7 +112,29 @@ class DateColumn:
             raise FieldError("timestamp", f"{text[:60]!r} is not a date such as 2024-03-29 20:32")
         zone = written.zone or self._zone or UTC
         moment = datetime.combine(written.days[self._order], written.clock or time(), zone)
+        if written.abbreviation and moment.tzname() != written.abbreviation:
+            moment = moment.replace(fold=1)
+            if moment.tzname() != written.abbreviation:
+                raise FieldError(
+                    "timestamp",
+                    f"{written.abbreviation} is not the time of {zone} on that day: "
+                    "give the --timezone that it stands for",
+                )
+        if (end := written.end) and end <= moment.time():
+            as_offset = -timedelta(hours=end.hour, minutes=end.minute)
+            if moment.utcoffset() != as_offset:
+                raise FieldError(
+                    "timestamp",
+                    f"{text!r} may be a span or have an offset: keep only its start, "
+                    f"or give --timezone=-{end:%H:%M}",
+                )
         return (moment - EPOCH) // MICROSECOND
+
+
+def is_clock(text: str) -> bool:
+    """Whether a cell is a time of day, in any spelling."""
+    written = _read(f"2000-01-01 {text}")
+    return written is not None and written.clock is not None
 
 
 def _named_zone(name: str) -> tzinfo:
@@ -144,9 +185,16 @@ def _read_number(text: str) -> _Written:
 def _read_words(text: str) -> _Written:
     if compact := re.fullmatch(r"(\d{4})(\d\d)(\d\d)t(\d\d)(\d\d)(\d\d)(.*)", text):
         text = "{}-{}-{} {}:{}:{}{}".format(*compact.groups())
+    if ":" not in text:
+        text = _DOTTED.sub(lambda dotted: ":".join(filter(None, dotted.groups())), text, 1)
+    text, end = _WHOLE_HOUR.sub(r"\g<0>:00", text), None
+    if span := _SPAN.search(text):
+        text, end = text.replace(span[0], span[1]), time(int(span[2]), int(span[3] or 0))
     found = _CLOCK.search(text)
     if not found:
         return _Written(_days(text), None, None)
+    if end and found["half"]:
+        raise ValueError("the start of the span may be in the other half of the day")
     hour = int(found["hour"])
     if found["half"]:
         if hour > 12:
@@ -154,8 +202,17 @@ def _read_words(text: str) -> _Written:
         hour = hour % 12 + 12 * (found["half"] == "p")
     part = int((found["part"] or ".")[1:7].ljust(6, "0"))
     clock = time(hour, int(found["minute"]), int(found["second"] or 0), part)
-    zone = _offset(found["offset"]) if found["offset"] else UTC if found["utc"] else None
-    return _Written(_days(f"{text[: found.start()]} {text[found.end() :]}"), clock, zone)
+    zone, name = None, found["zone"] or ""
+    if found["offset"]:
+        if _HOURS_AHEAD.get(name or "utc") != 0:
+            raise ValueError("an offset from another zone than UTC")
+        zone = _offset(found["offset"])
+    elif name in _HOURS_AHEAD:
+        zone = timezone(timedelta(hours=_HOURS_AHEAD[name]))
+    elif found["remark"] and not name:
+        raise ValueError("the remark may name a zone")
+    days = _days(f"{text[: found.start()]} {text[found.end() :]}")
+    return _Written(days, clock, zone, "" if zone else name.upper(), end)
 
 
 @lru_cache(maxsize=1024)
@@ -165,6 +222,8 @@ def _days(text: str) -> dict[DateOrder, date]:
     if len(words) == 1 and words[0] in _MONTH_OF and len(numbers) == 2:
         day, year = reversed(numbers) if len(numbers[0]) == 4 else numbers
         readings = dict.fromkeys(DateOrder, (year, str(_MONTH_OF[words[0]]), day))
+        if re.fullmatch(rf"\s*\d\d\W*{words[0]}\W*\d\d\s*", text):
+            readings[DateOrder.YMD] = (day, str(_MONTH_OF[words[0]]), year)
     elif words or len(numbers) != 3:
         return {}
     else:

@@ -35,6 +35,11 @@ _VERBS = {
     **{word: f"http://adlnet.gov/expapi/verbs/{word}" for word in _ADL_VERBS.split()},
     **{word: f"http://id.tincanapi.com/verb/{word}" for word in ("rated", "reviewed", "viewed")},
 }
+_NO_NAME = frozenset(
+    {"", "-", "--", "\u2013", "\u2014", "\\N", "NULL", "null", "(null)", "(blank)", "undefined"}
+    | {"N/A", "n/a", "#N/A", "NA", "<NA>", "NaN", "nan", "None"}
+)
+_FORMULA_ERROR = re.compile(r"#[A-Z][A-Z/0]{2,12}[!?]|#{3,}|Err:\d{3}")
 _EXPONENT = re.compile(r"(\d)[.,](\d+)E\+(\d\d)")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _WHOLE = re.compile(r"([1-9]\d*|0)\.0")
@@ -42,10 +47,21 @@ _PLAIN_DIGITS = {0xFF10 + digit: str(digit) for digit in range(10)} | {0xA0: " "
 _encode = msgspec.json.Encoder().encode
 
 
+def is_nameless(text: str) -> bool:
+    """Whether a cell says that it is empty. Letter case counts, since Na and Nan are names."""
+    return text in _NO_NAME
+
+
+def refuse_formula_error(text: str, field: str) -> None:
+    if _FORMULA_ERROR.fullmatch(text):
+        raise FieldError(field, f"{text} is a spreadsheet's error: mend the formula")
+
+
 def clean_name(text: str, field: str) -> str:
     """A learner's or resource's name, less what keyboards and spreadsheets do to it."""
-    if text in ("", "-"):  # a dash stands for nothing, as in a row of units under the header
-        raise FieldError(field, "is empty")
+    if is_nameless(text):
+        raise FieldError(field, f"is empty ({text})" if text else "is empty")
+    refuse_formula_error(text, field)
     if len(text) > MAX_NAME or _CONTROL.search(text):
         raise FieldError(field, f"must be one line of at most {MAX_NAME} printable characters")
     text = unicodedata.normalize("NFC", text).translate(_PLAIN_DIGITS)

@@ -2,11 +2,11 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -16,6 +16,8 @@ MAX_LINE = 8 * 2**20
 HEAD_SIZE = 2**20
 MAX_EXPANSION = 500
 ALWAYS_ALLOWED = 64 * 2**20
+CLEAR_LEAD = 1.5
+"""How many times as likely an encoding must be as any that gives other letters."""
 
 
 def size_limit(path: Path) -> int:
@@ -89,19 +91,52 @@ def zip_members(path: Path) -> list[str]:
         return archive.namelist()
 
 
+def _detect(head: bytes) -> str:
+    import chardet
+
+    guesses = chardet.detect_all(
+        head,
+        ignore_threshold=True,
+        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC,
+        max_bytes=HEAD_SIZE,
+        exclude_encodings=["utf-7"],  # ASCII with a + can pass for it, and no spreadsheet writes it
+    )
+    guesses.sort(key=lambda guess: _is_mac_page(guess["encoding"]))
+    likelihoods = {guess["encoding"]: guess["confidence"] for guess in guesses}
+    if (best := guesses[0]["encoding"]) is None:
+        raise InvalidError("is not text, an xlsx workbook or an Anki collection")
+    for name, likelihood in likelihoods.items():
+        # Windows files often pass for a Mac page, so one is never taken, and must lead to count.
+        lead = CLEAR_LEAD if _is_mac_page(name) else 1 / CLEAR_LEAD
+        if name and name != best and likelihood > lead * likelihoods[best]:
+            _require_same_text(head, best, name)
+    return best
+
+
+def _is_mac_page(encoding: str | None) -> bool:
+    return (encoding or "").lower().startswith("mac")
+
+
+def _require_same_text(head: bytes, best: str, rival: str) -> None:
+    for cell in re.findall(rb'[^\r\n\t,;"]+', head):
+        if not cell.isascii() and cell.decode(best, "replace") != cell.decode(rival, "replace"):
+            readings = ", ".join(
+                f"{cell.decode(name, 'replace')[:60]!r} with --encoding {name}"
+                for name in dict.fromkeys(("Windows-1252", best, rival))
+            )
+            raise InvalidError(
+                f"its encoding is in doubt: one cell reads {readings}. "
+                "Give the right one, or save the file as UTF-8"
+            )
+
+
 class TextFile:
     """A text file that can be read more than once."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
-        import chardet
-
         self.path = path
         head = read_head(path)
-        # Plain ASCII with a + in it can pass for UTF-7, which no spreadsheet writes.
-        detect = partial(chardet.detect, max_bytes=HEAD_SIZE, exclude_encodings=["utf-7"])
-        found = encoding or detect(head)["encoding"]
-        if found is None:
-            raise InvalidError("is not text, an xlsx workbook or an Anki collection")
+        found = encoding or _detect(head)
         self.encoding = "utf-8" if found == "ascii" else found
         try:
             self.head = head.decode(self.encoding, "replace").lstrip("\ufeff")

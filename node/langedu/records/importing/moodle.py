@@ -7,7 +7,7 @@ from langedu.records.formats import FieldError
 from langedu.records.importing.dates import DateColumn
 from langedu.records.importing.events import Recorder, no_learner, read_rows
 from langedu.records.importing.options import DateOrder, ImportOptions
-from langedu.records.importing.outcomes import Notice, Outcome
+from langedu.records.importing.outcomes import Notice, Outcome, Skipped
 from langedu.records.importing.tables import Layout, Table
 
 LAYOUT = Layout(
@@ -23,10 +23,11 @@ LAYOUT = Layout(
 )
 
 _USER = re.compile(r"user with (?:the )?id ['\"]?(\d+)")
-_MODULE = re.compile(r"course module id ['\"]?(\d+)")
+_MODULE = re.compile(r"course module (?:with (?:the )?)?id ['\"]?(\d+)")
 _COURSE = re.compile(r"course with (?:the )?id ['\"]?(\d+)")
 _SESSION = re.compile(r"logged (?:in|out)")
 _PARTICIPLE = re.compile(r"\b[a-z]+ed\b")
+_DONE_TO_A_PUPIL = re.compile(r"\bgraded\b|completion updated")
 _FRONT_PAGE = "1"
 
 
@@ -42,9 +43,15 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
         if not user:
             raise FieldError("description", "gives no user id, and a full name may fit two people")
         verb, resource = _what(row["event"].lower(), description)
+        learner = user[1]
+        if resource != "site" and _DONE_TO_A_PUPIL.search(row["event"].lower()):
+            others = _USER.findall(description, user.end())
+            if not others and verb == "graded":
+                return Skipped(line, "grading that gives no id of the pupil")
+            learner = others[-1] if others else learner
         title = "" if resource == "site" else row["context"]
         moment = dates.microseconds(row["timestamp"])
-        return recorder.row(line, user[1], verb, resource, moment, title=title)
+        return recorder.row(line, learner, verb, resource, moment, title=title)
 
     yield Notice("Learners are named by Moodle user id. Full names and IP addresses are left out.")
     yield from dates.notices

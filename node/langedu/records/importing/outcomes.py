@@ -1,5 +1,7 @@
 """What reading a file yields. Lines count from 1, as an editor or a spreadsheet shows them."""
 
+from collections.abc import Mapping
+
 from msgspec import Struct
 
 
@@ -8,6 +10,8 @@ class Row(Struct, frozen=True, gc=False):
 
     line: int
     statement: bytes
+    contents: Mapping[str, bytes] | None = None
+    """Of its attachments, by SHA-2 sum in lower case."""
 
 
 class Rejected(Struct, frozen=True, gc=False):

@@ -6,12 +6,12 @@ from msgspec import UNSET
 
 from langedu.errors import InvalidError
 from langedu.records.formats import FieldError
-from langedu.records.importing.dates import DateColumn
-from langedu.records.importing.events import Recorder, no_learner, read_rows
+from langedu.records.importing.dates import DateColumn, is_clock
+from langedu.records.importing.events import Recorder, is_nameless, no_learner, read_rows
 from langedu.records.importing.options import ImportOptions
 from langedu.records.importing.outcomes import Notice, Outcome
-from langedu.records.importing.scores import is_blank, number, read_score, require_scale
-from langedu.records.importing.tables import Layout, Table, header_key
+from langedu.records.importing.scores import implied_maximum, is_blank, number, read_score
+from langedu.records.importing.tables import Layout, Table, header_key, split_scale
 from langedu.records.statements import Result
 
 RESOURCE_HEADERS = """resource resource_id item_id item activity_id activity object_id object
@@ -48,19 +48,23 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
             else f"has no learner column among {', '.join(table.header)[:300]!r}: "
             "give --column learner=HEADER, or --learner NAME if all rows are one learner's"
         )
-    if "time" in columns and not all(":" in text for _, text in table.column("time")):
+    if "time" in columns and "time" not in options.columns and not _has_clock_times(table):
         del columns["time"]  # time spent, not time of day
     dates = DateColumn(_moments(table), options)
-    maximum = _maximum(table, options)
+    stated = options.score_max or _header_maximum(table)
+    implied = None if stated or "max" in columns else _implied_maximum(table)
+    maximum = stated or implied or (None if "max" in columns else 1.0)
     sole_learner = options.learner and options.sole_learner("the table")
     recorder = Recorder(options.namespace)
 
     def convert(line: int, row: dict[str, str]) -> Outcome:
         learner = sole_learner or row["learner"]
-        if learner in ("", "-"):
+        if is_nameless(learner):
             return no_learner(line)
-        moment = _moment(row.get("timestamp", ""), row.get("time"))
-        verb = "experienced" if row.get("verb", "") in ("", "-") else row["verb"]
+        if not is_blank(clock := row.get("time", "")) and not is_clock(clock):
+            raise FieldError("time", f"{clock[:40]!r} is not a time of day such as 14:05")
+        moment = _moment(row.get("timestamp", ""), clock)
+        verb = "experienced" if is_nameless(row.get("verb", "")) else row["verb"]
         return recorder.row(
             line,
             learner,
@@ -68,7 +72,7 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
             row["resource"],
             dates.microseconds(moment) if moment else None,
             _result(row, verb, maximum),
-            row.get("title", ""),
+            "" if is_nameless(title := row.get("title", "")) else title,
         )
 
     used = ", ".join(f"{field}={table.header[index]}" for field, index in columns.items())
@@ -77,34 +81,53 @@ def read(table: Table, options: ImportOptions) -> Iterator[Outcome]:
         yield Notice(f"Columns left out: {', '.join(unused.values())}.")
     if "timestamp" not in columns:
         yield Notice("No timestamp column: the records are undated, and keep the file's order.")
+    if implied == 1:
+        yield Notice("Scores are read as out of 1; if they are not, give --score-max.")
     yield from dates.notices
     yield from read_rows(table, convert)
     yield from recorder.notices
 
 
-def _moment(day: str, clock: str | None) -> str:
+def _moment(day: str, clock: str) -> str:
     if is_blank(day):
         return ""
-    # A workbook's date cell comes with a midnight of its own.
-    day = day.removesuffix(" 00:00:00") if clock else day
-    return f"{day} {clock}" if clock and ":" not in day else day
+    if is_blank(clock):
+        return day
+    day = day.removesuffix(" 00:00:00")  # which a database or a workbook may add to a date
+    return day if ":" in day else f"{day} {clock}"
 
 
 def _moments(table: Table) -> Iterator[tuple[int, str]]:
     day, clock = table.columns.get("timestamp"), table.columns.get("time")
     for line, cells in table.rows():  # with or without dates, so that damage shows before any row
         if day is not None:
-            yield line, _moment(cells[day], None if clock is None else cells[clock])
+            yield line, _moment(cells[day], "" if clock is None else cells[clock])
 
 
-def _maximum(table: Table, options: ImportOptions) -> float | None:
-    """What scores are out of, where their own row does not say."""
-    if options.score_max or "score" not in table.columns or "max" in table.columns:
-        return options.score_max
-    if "percent" in header_key(table.header[table.columns["score"]]):
-        return 100.0
-    require_scale(table.column("score"))
-    return 1.0
+def _has_clock_times(table: Table) -> bool:
+    doubt = ""
+    for line, text in table.column("time"):
+        if is_clock(text):
+            if ":" in text or "m" in text.lower():  # unlike 14.05 or 1h30
+                return True
+            doubt = doubt or f"line {line}: {text} may be a time of day, or time spent"
+    if doubt:
+        header = table.header[table.columns["time"]]
+        raise InvalidError(f'{doubt}: give --column "time={header}", or else --column time=')
+    return False
+
+
+def _score_header(table: Table) -> str:
+    return table.header[table.columns["score"]] if "score" in table.columns else ""
+
+
+def _header_maximum(table: Table) -> float | None:
+    return number(split_scale(_score_header(table))[1])
+
+
+def _implied_maximum(table: Table) -> float | None:
+    in_percent = "percent" in header_key(_score_header(table))
+    return implied_maximum(table.column("score"), in_percent=in_percent)
 
 
 def _result(row: dict[str, str], verb: str, maximum: float | None) -> Result | None:

@@ -31,13 +31,19 @@ def number(text: str) -> float | None:
     return None
 
 
-def require_scale(cells: Iterable[tuple[int, str]]) -> None:
-    """Scores that come with no maximum must lie between 0 and 1."""
-    for line, text in cells:
-        if (value := number(text)) is not None and value > 1:
-            raise InvalidError(
-                f"line {line}: the score {text} is out of what? Give --score-max, such as 100"
-            )
+def implied_maximum(cells: Iterable[tuple[int, str]], *, in_percent: bool) -> float | None:
+    """What the bare numbers of a column are out of, if it has any: 1, or 100 if its header says."""
+    bare = ((value, line, text) for line, text in cells if (value := number(text)) is not None)
+    highest = max(bare, key=lambda each: each[0], default=None)
+    if highest is None:
+        return None
+    value, line, text = highest
+    if 0 < value <= 1 if in_percent else value > 1:
+        raise InvalidError(
+            f"line {line}: the score {text} is out of what? "
+            f"Give --score-max, such as {'1 or 100' if in_percent else 100}"
+        )
+    return 100.0 if in_percent else 1.0
 
 
 def read_score(text: str, maximum: float) -> Score:

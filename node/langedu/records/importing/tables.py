@@ -2,25 +2,26 @@
 
 import csv
 import io
+import re
 import unicodedata
-import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from langedu.errors import InvalidError, TooLargeError
 from langedu.records.formats import FieldError
 from langedu.records.importing.files import MAX_LINE, TextFile, size_limit
 from langedu.records.importing.outcomes import Rejected
+from langedu.records.importing.workbooks import as_text, merged_rows, sheet_names, sheet_rows
 from langedu.records.parquet import load_pyarrow
 
 SEPARATORS = ",;\t|"
 HEADER_WITHIN = 50
 _IP_HEADERS = ("ip", "ipaddress")
+_SCALED = re.compile(r"(\D{1,40}?)(?:/|out of) *(\d{1,9}(?:[.,]\d\d?)?)\)?", re.IGNORECASE)
 
 csv.field_size_limit(MAX_LINE)  # an export has a whole statement in one cell
 
@@ -36,17 +37,22 @@ class Layout:
     name: str
     required: Mapping[str, str]
     optional: Mapping[str, str]
+    shared: tuple[str, ...] = ()
+    """The fields whose column may be chosen for another field too."""
 
     def match(self, header: Cells, chosen: Mapping[str, str]) -> dict[str, int]:
         """The column of each field that the header has."""
         keys = [header_key(cell) for cell in header]
+        stems = [header_key(split_scale(cell)[0]) for cell in header]
         columns: dict[str, int] = {}
         fields = {**self.required, **self.optional}
         for field in sorted(fields, key=lambda field: field not in chosen):
+            among = stems if field == "score" and field not in chosen else keys
+            taken = () if field in self.shared else columns.values()
             for name in [chosen[field]] if field in chosen else fields[field].split():
                 key = header_key(name)
-                if key and key in keys and keys.index(key) not in columns.values():
-                    columns[field] = keys.index(key)
+                if key and key in among and among.index(key) not in taken:
+                    columns[field] = among.index(key)
                     break
         return columns
 
@@ -58,6 +64,12 @@ class Layout:
 
 def is_total(cells: Cells) -> bool:
     return cells[0].lower().rstrip(":") in ("total", "totals", "grand total")
+
+
+def split_scale(header: str) -> tuple[str, str]:
+    """`Grade/10.00` as a name and a maximum. Most headers have only a name."""
+    found = _SCALED.fullmatch(header)
+    return (found[1], found[2]) if found else (header, "")
 
 
 def header_key(header: str) -> str:
@@ -121,12 +133,12 @@ def text_table(text: TextFile, layouts: Sequence[Layout], chosen: Mapping[str, s
 def workbook_table(
     path: Path, layouts: Sequence[Layout], chosen: Mapping[str, str], sheet: str | None = None
 ) -> Table:
-    names = [name for _, (name,) in _workbook_rows(path, None)]
+    names = sheet_names(path)
     if sheet is not None and sheet not in names:
         raise InvalidError(f"has no sheet {sheet!r}: give --sheet with one of {names}")
     tables, seen = {}, []
     for name in names if sheet is None else [sheet]:
-        grid = partial(_workbook_rows, path, name)
+        grid = partial(sheet_rows, path, name)
         top = list(islice(grid(), HEADER_WITHIN))
         seen += [cells for _, cells in top]
         if found := list(_candidates(top, grid, layouts, chosen)):
@@ -135,7 +147,8 @@ def workbook_table(
         raise InvalidError(f"several sheets fit: give --sheet with one of {list(tables)}")
     if not tables:
         raise _no_header(seen, layouts[-1], chosen)
-    return tables.popitem()[1]
+    name, table = tables.popitem()
+    return replace(table, grid=merged_rows(path, name, table.header_line))
 
 
 def parquet_table(path: Path, layouts: Sequence[Layout], chosen: Mapping[str, str]) -> Table:
@@ -190,33 +203,33 @@ def _top(head: str, separator: str) -> list[tuple[int, Cells]]:
 
 
 def _text_rows(text: TextFile, separator: str) -> Iterator[tuple[int, Cells]]:
+    latest = ""
+    lines = (latest := each for each in text.lines())
     # Without strict, a quote that is never closed would swallow the rows after it in silence.
-    reader = csv.reader(text.lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     line = 1
-    try:
-        for cells in reader:
-            yield line, list(map(str.strip, cells))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InvalidError(f"line {line} has a stray quote or too long a cell ({error})") from None
-
-
-def _workbook_rows(path: Path, sheet: str | None) -> Iterator[tuple[int, Cells]]:
-    """One sheet's rows or, given none, a row for each sheet's name."""
-    import openpyxl
-
-    warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which are not read
-    with path.open("rb") as file:
+    while True:
         try:
-            book: Any = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            if sheet is None:
-                yield from enumerate([each.title] for each in book.worksheets)
-                return
-            book[sheet].reset_dimensions()  # which some programs write wrongly
-            for line, values in enumerate(book[sheet].iter_rows(values_only=True), 1):
-                yield line, [_as_text(value) for value in values]
-        except Exception as error:  # openpyxl has no exception of its own for a damaged file
-            raise InvalidError(f"is not a readable xlsx workbook ({error!r:.200})") from None
+            for cells in reader:
+                yield line, list(map(str.strip, cells))
+                line = reader.line_num + 1
+            return
+        except csv.Error as error:
+            if reader.line_num > line or not (cells := _cells_as_typed(latest, separator)):
+                raise InvalidError(
+                    f"line {line} has a stray quote or too long a cell ({error})"
+                ) from None
+            yield line, cells
+            line += 1
+
+
+def _cells_as_typed(line: str, separator: str) -> Cells:
+    """A line with a cell such as `"Hamlet" act 1`. Nothing if a cell's quotes do not pair up."""
+    end = re.escape(separator)
+    found = re.findall(rf' *+(?:"((?:[^"]|"")*+)" *|([^{end}]*+)){end}', line.rstrip() + separator)
+    if any(typed.count('"') % 2 for _, typed in found):
+        return []
+    return [(typed or quoted.replace('""', '"')).strip() for quoted, typed in found]
 
 
 def _parquet_rows(path: Path) -> Iterator[tuple[int, Cells]]:
@@ -229,12 +242,6 @@ def _parquet_rows(path: Path) -> Iterator[tuple[int, Cells]]:
                 if (room := room - batch.nbytes) < 0:
                     raise TooLargeError("it unpacks to far more than its size: save it as CSV")
                 for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                    yield (line := line + 1), [_as_text(value) for value in values]
+                    yield (line := line + 1), [as_text(value) for value in values]
     except (arrow.ArrowException, ValueError, OverflowError) as error:
         raise InvalidError(f"is not a readable Parquet file ({error!r:.200})") from None
-
-
-def _as_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "" if value is None else str(value).strip()

@@ -1,14 +1,19 @@
 """Files of xAPI statements, or of Caliper events."""
 
-from collections.abc import Iterable, Iterator
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 
 import msgspec
 from msgspec import UNSET
 
 from langedu.errors import InvalidError
+from langedu.records.attachments import attachments_of
 from langedu.records.formats import FieldError
 from langedu.records.h5p import repair_h5p
 from langedu.records.importing import caliper
+from langedu.records.importing.addresses import drop_addresses, without_addresses
 from langedu.records.importing.documents import objects
 from langedu.records.importing.files import TextFile
 from langedu.records.importing.ids import Seen, digest_of
@@ -21,7 +26,8 @@ from langedu.records.parsing import Version, parse_statement
 from langedu.records.statements import Statement
 from langedu.records.storing import comparable
 
-_IP_ADDRESS = ("/ip-address", "/ip_address", "/ipaddress", "/ip")
+_SOME_KEY = "[...]"
+_KEYS_TRIED = 16
 
 LAYOUT = Layout("an export", required={"statement": "xapi_statement"}, optional={})
 
@@ -58,10 +64,55 @@ def _ids(numbered: Iterable[tuple[int, bytes]]) -> Iterator[str]:
             continue
 
 
-class StatementReader:
-    """Reads the statements of one file or store, which may come in several parts."""
+def _parsed(data: bytes) -> Statement:
+    try:
+        return parse_statement(data, Version.V2)
+    except FieldError as error:
+        if _SOME_KEY not in error.field:
+            raise
+        raise FieldError(_with_keys(error.field, data), error.reason) from None
 
-    def __init__(self, options: ImportOptions) -> None:
+
+def _with_keys(field: str, data: bytes) -> str:
+    """msgspec does not say which key of a map is at fault: it is the one that fails on its own."""
+    named = field
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        part = whole = json.loads(data)
+        for step in re.findall(r"\[\.\.\.\]|\w+", field):
+            if step != _SOME_KEY:
+                part = part[int(step) if step.isdecimal() else step]
+                continue
+            for key, value in list(part.items())[:_KEYS_TRIED]:
+                part.clear()
+                part[key] = value
+                if _field_at_fault(json.dumps(whole).encode()) == field:
+                    named, part = named.replace(_SOME_KEY, f".{key[:80]}", 1), value
+                    break
+            else:
+                break
+    return named
+
+
+def _field_at_fault(data: bytes) -> str | None:
+    try:
+        parse_statement(data, Version.V2)
+    except FieldError as error:
+        return error.field
+    return None
+
+
+class StatementReader:
+    """Reads the statements of one file or store, which may come in several parts.
+
+    `contents_of` gives the contents of the attachments of the statement with an id.
+    """
+
+    def __init__(
+        self,
+        options: ImportOptions,
+        contents_of: Callable[[str], Mapping[str, bytes]] = lambda _: {},
+    ) -> None:
+        self._contents_of = contents_of
         self._told: set[str] = set()
         self._untold: list[Notice] = []
         self._options = options
@@ -95,7 +146,7 @@ class StatementReader:
             self._tell("Read as xAPI statements.")
             statement = self._parse(data)
             if statement.id and not self._seen.is_repeated(statement.id):
-                return Row(line, msgspec.json.encode(statement))
+                return self._row(line, statement)
         return self._identify(line, statement)
 
     def _tell(self, text: str) -> None:
@@ -105,11 +156,11 @@ class StatementReader:
 
     def _parse(self, data: bytes) -> Statement:
         try:
-            statement = parse_statement(data, Version.V2)
+            statement = _parsed(data)
         except FieldError:
             if b"h5p.org" not in data:
                 raise
-            statement = parse_statement(repair_h5p(data), Version.V2)
+            statement = _parsed(repair_h5p(data))
             self._tell("H5P's known mistakes are repaired.")
         if statement.timestamp is UNSET:
             statement.timestamp = statement.stored or UNDATED
@@ -117,16 +168,26 @@ class StatementReader:
         context = statement.context
         if context and (context.context_agents or context.context_groups):
             statement.version = statement.version or Version.V2.value
-        if context and context.extensions and not self._options.keep_ip_addresses:
-            for key in [key for key in context.extensions if key.lower().endswith(_IP_ADDRESS)]:
-                del context.extensions[key]
-                self._tell("IP addresses are left out; --keep-ip-addresses keeps them.")
-        if statement.attachments:
-            self._tell("Attachments keep their descriptions; the file does not hold their content.")
+        if not self._options.keep_ip_addresses and drop_addresses(statement):
+            self._tell("IP addresses are left out; --keep-ip-addresses keeps them.")
         return statement
 
+    def _row(self, line: int, statement: Statement) -> Row:
+        data = msgspec.json.encode(statement)
+        if not (attachments := attachments_of(statement)):
+            return Row(line, data)
+        contents = self._contents_of(str(statement.id))
+        if all(each.file_url or each.sha2.lower() in contents for each in attachments):
+            return Row(line, data, contents or None)
+        self._tell(
+            "Some attachments come without their content. Their descriptions are kept, "
+            "but a store that these statements are forwarded to may refuse them."
+        )
+        return Row(line, data)
+
     def _identify(self, line: int, statement: Statement) -> Outcome:
-        digest = digest_of(comparable(statement))
+        kept = self._options.keep_ip_addresses  # which must not change an id
+        digest = digest_of(comparable(without_addresses(statement) if kept else statement))
         if statement.id is UNSET:
             statement.id = self._seen.derive_id(digest)
         holder = self._seen.claim(statement.id, digest, line)
@@ -141,4 +202,4 @@ class StatementReader:
             self._tell("Statements whose id is taken get a new one.")
         elif holder:
             return Skipped(line, "repeats an earlier statement")
-        return Row(line, msgspec.json.encode(statement))
+        return self._row(line, statement)

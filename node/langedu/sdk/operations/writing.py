@@ -28,9 +28,15 @@ class Bookmark(models.Model, frozen=True):
 class WritingOperations:
     @operation("POST", "import")
     def import_statements(
-        self, statements: Annotated[list[Raw], Meta(max_length=MOST_AT_ONCE)], dry_run: bool = False
+        self,
+        statements: Annotated[list[Raw], Meta(max_length=MOST_AT_ONCE)],
+        dry_run: bool = False,
+        contents: dict[str, bytes] | None = None,
     ) -> models.Imported:
-        """Store each valid xAPI statement that the node lacks. One bad one refuses no other."""
+        """Store each valid xAPI statement that the node lacks. One bad one refuses no other.
+
+        `contents` has the content of their attachments, by SHA-2 sum in lower case.
+        """
 
     @operation("POST", "catalogue")
     def publish(
