@@ -102,14 +102,16 @@ def _detect(head: bytes) -> str:
         exclude_encodings=["utf-7"],  # ASCII with a + can pass for it, and no spreadsheet writes it
     )
     guesses.sort(key=lambda guess: _is_mac_page(guess["encoding"]))
-    likelihoods = {guess["encoding"]: guess["confidence"] for guess in guesses}
     if (best := guesses[0]["encoding"]) is None:
         raise InvalidError("is not text, an xlsx workbook or an Anki collection")
-    for name, likelihood in likelihoods.items():
+    likely = [best]
+    for guess in guesses[1:]:
         # Windows files often pass for a Mac page, so one is never taken, and must lead to count.
-        lead = CLEAR_LEAD if _is_mac_page(name) else 1 / CLEAR_LEAD
-        if name and name != best and likelihood > lead * likelihoods[best]:
-            _require_same_text(head, best, name)
+        lead = CLEAR_LEAD if _is_mac_page(guess["encoding"]) else 1 / CLEAR_LEAD
+        if guess["encoding"] and guess["confidence"] > lead * guesses[0]["confidence"]:
+            likely.append(guess["encoding"])
+    if len(likely) > 1:
+        _require_same_text(head, likely)
     return best
 
 
@@ -117,17 +119,21 @@ def _is_mac_page(encoding: str | None) -> bool:
     return (encoding or "").lower().startswith("mac")
 
 
-def _require_same_text(head: bytes, best: str, rival: str) -> None:
-    for cell in re.findall(rb'[^\r\n\t,;"]+', head):
-        if not cell.isascii() and cell.decode(best, "replace") != cell.decode(rival, "replace"):
-            readings = ", ".join(
-                f"{cell.decode(name, 'replace')[:60]!r} with --encoding {name}"
-                for name in dict.fromkeys(("Windows-1252", best, rival))
-            )
-            raise InvalidError(
-                f"its encoding is in doubt: one cell reads {readings}. "
-                "Give the right one, or save the file as UTF-8"
-            )
+def _require_same_text(head: bytes, encodings: list[str]) -> None:
+    def spellings(cell: bytes) -> int:
+        return len({cell.decode(name, "replace") for name in encodings})
+
+    cells = dict.fromkeys(re.findall(rb'[^\r\n\t,;"]+', head))
+    cell = max((each for each in cells if not each.isascii()), key=spellings, default=b"")
+    if spellings(cell) > 1:
+        readings: dict[str, str] = {}
+        for name in ("Windows-1252", *encodings):
+            readings.setdefault(cell.decode(name, "replace"), name)
+        choices = (f"{text[:60]!r} with --encoding {name}" for text, name in readings.items())
+        raise InvalidError(
+            f"its encoding is in doubt: one cell reads {', '.join(choices)}. "
+            "Give the right one, or save the file as UTF-8"
+        )
 
 
 class TextFile:
