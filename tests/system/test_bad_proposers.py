@@ -1,6 +1,7 @@
 """One validator of four proposes what it should not. The others refuse, and go on."""
 
 import asyncio
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
@@ -11,8 +12,11 @@ from langedu.ledger.batches import CheckedBatch, Tip, sign_batch
 from langedu.ledger.entries import commitment_of, new_folder
 from langedu.ledger.sealing import new_key, seal_record
 from langedu.ledger.signing import Signer
-from langedu.ledger.spec import Timeouts
+from langedu.ledger.spec import Limits, Timeouts
+from langedu.ledger.succession import Head
 from langedu.runtime.chain import Executed
+from langedu.runtime.clock import now_ms
+from langedu.runtime.proposals import Proposals
 from tests.harness import all_statements, post, running, statement, verify
 from tests.system.rogue import rogue, soon
 
@@ -124,3 +128,18 @@ async def test_batches_that_a_proposer_leaves_out_become_final_all_the_same(thre
     stored = all_statements(school, agent='{"mbox": "mailto:censored@example.org"}')
     assert sorted(each["id"] for each in stored) == sorted(sent)
     assert verify(three_of_four["family"])["faults"] == []
+
+
+def test_proposals_cannot_push_the_chain_time_ever_further_ahead():
+    def is_timely(head_ahead_ms, proposed_ahead_ms):
+        now = now_ms()
+        head = Head(1, b"", now + head_ahead_ms, b"")
+        chain = SimpleNamespace(
+            head=head, spec=SimpleNamespace(limits=Limits(clock_skew_ms=60_000))
+        )
+        header = SimpleNamespace(time_ms=now + proposed_ahead_ms, proposer=4)
+        return Proposals(chain, None, None, None, None)._is_timely(SimpleNamespace(header=header))
+
+    assert is_timely(0, 50_000)
+    assert not is_timely(50_000, 100_000)
+    assert is_timely(3_600_000, 3_600_001)

@@ -31,6 +31,12 @@ def claiming_a_huge_height(node):
     node._server._blocks = lambda first, only: messages.Blocks([])
 
 
+def repeating_the_first_block(node):
+    blocks = node._server._blocks
+    claiming_a_huge_height(node)
+    node._server._blocks = lambda first, only: messages.Blocks(blocks(1, only).blocks[:1])
+
+
 def changing_blocks(change):
     def corrupt(node):
         block = node.chain.block
@@ -58,10 +64,11 @@ def withholding_bodies(node):
     ("corrupt", "symptom"),
     [
         (claiming_a_huge_height, "catching up"),
+        (repeating_the_first_block, "catching up"),
         (changing_blocks(forged), "is no validator who signed"),
         (withholding_bodies, "fetching bodies"),
     ],
-    ids=["huge height", "forged block", "withheld body"],
+    ids=["huge height", "old block", "forged block", "withheld body"],
 )
 async def test_sync_finishes_from_the_others(network, corrupt, symptom):
     network.start("school", "venue")

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -11,6 +12,8 @@ from langedu.ledger.members import ValidatorSet
 from langedu.network.messages import MAX_BODIES, Blocks, Bodies, GetBlocks, GetBodies
 
 ANSWER_SECONDS = 10.0
+PATIENCE_SECONDS = 2.0
+"""After this long without an answer, another peer is asked as well."""
 GRACE_SECONDS = 0.5
 """A validator that is one block behind is usually about to decide that block itself."""
 REST_SECONDS = 1.0
@@ -34,14 +37,13 @@ class Replica(Protocol):
 @dataclass
 class _Peer:
     height: int
-    failures: int = 0
     answer_due: float | None = None
     rests_until: float = 0.0
     last_owed: int = 0
 
 
 class Sync:
-    """No peer is believed: one that fails to deliver is asked after those that have not."""
+    """Asks whoever has kept this node waiting least, so a slow or lying peer costs little."""
 
     def __init__(
         self, replica: Replica, send: Callable[[int, GetBlocks | GetBodies], None]
@@ -50,6 +52,7 @@ class Sync:
         self._send = send
         self._loop = asyncio.get_running_loop()
         self._peers: dict[int, _Peer] = {}
+        self._waited: defaultdict[int, float] = defaultdict(float)
         self._behind_since: tuple[int, float] | None = None
         self._tick: asyncio.TimerHandle | None = None
 
@@ -66,24 +69,28 @@ class Sync:
         self.poll()
 
     def lost(self, member: int) -> None:
-        self._peers.pop(member, None)
+        if (peer := self._peers.pop(member, None)) and peer.answer_due is not None:
+            self._waited[member] += ANSWER_SECONDS
         self.poll()
 
     def received(self, member: int, answer: Blocks | Bodies) -> None:
         peer = self._peers.get(member)
         if peer is None or peer.answer_due is None:
             return
+        waited = self._loop.time() - (peer.answer_due - ANSWER_SECONDS)
         try:
             if isinstance(answer, Bodies):
                 delivered = self._replica.accept_bodies(answer.bodies) > 0
             else:
+                height = self._replica.height
                 for block in answer.blocks:
                     self._replica.accept_block(block)
-                delivered = bool(answer.blocks)
+                delivered = self._replica.height > height
         except (InvalidError, UnavailableError) as error:
             log.warning("cannot take what member %d sent: %s", member, error)
             delivered = False
         peer.answer_due = None
+        self._waited[member] += waited
         if not delivered:
             self._fail(peer)
         elif isinstance(answer, Bodies):
@@ -92,8 +99,9 @@ class Sync:
 
     def poll(self) -> None:
         now, height = self._loop.time(), self._replica.height
-        for peer in self._peers.values():
+        for member, peer in self._peers.items():
             if peer.answer_due is not None and peer.answer_due < now:
+                self._waited[member] += ANSWER_SECONDS
                 self._fail(peer)
         ahead = {member for member, peer in self._peers.items() if peer.height > height}
         owes = bool(self._peers and self._replica.owed(1))
@@ -123,11 +131,9 @@ class Sync:
     def _ask(self, members: set[int], request: Callable[[_Peer], GetBlocks | GetBodies]) -> None:
         now, peers = self._loop.time(), self._peers
         free = [m for m in members if peers[m].answer_due is None and peers[m].rests_until <= now]
-        if not free:
-            return
-        best = min(free, key=lambda member: peers[member].failures)
-        asked = [peers[m].failures for m in members if peers[m].answer_due is not None]
-        if all(failures > peers[best].failures for failures in asked):
+        dues = [due for member in members if (due := peers[member].answer_due) is not None]
+        if free and all(now > due - ANSWER_SECONDS + PATIENCE_SECONDS for due in dues):
+            best = min(free, key=self._waited.__getitem__)
             peers[best].answer_due = now + ANSWER_SECONDS
             self._send(best, request(peers[best]))
 
@@ -138,6 +144,5 @@ class Sync:
         return GetBodies(list(owed), with_paths=self._replica.is_light)
 
     def _fail(self, peer: _Peer) -> None:
-        peer.failures += 1
         peer.answer_due = None
         peer.rests_until = self._loop.time() + REST_SECONDS

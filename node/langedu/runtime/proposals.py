@@ -2,18 +2,20 @@
 
 import asyncio
 import logging
+import random
 from collections.abc import Callable
 
 from langedu.consensus import Verdict
 from langedu.errors import InvalidError
 from langedu.ledger.batches import BatchHeader
 from langedu.ledger.blocks import Outline
-from langedu.ledger.succession import MAX_BATCHES
 from langedu.network.messages import GetBatches
 from langedu.runtime.chain import Chain, Executed
+from langedu.runtime.clock import now_ms
 from langedu.runtime.mempool import Mempool
 from langedu.runtime.peers import Peers
 from langedu.runtime.pool import BatchPool
+from langedu.store import backlog
 
 FIRST_FETCH_SECONDS = 0.15
 """A missing batch is usually on its way from its author."""
@@ -39,13 +41,15 @@ class Proposals:
         self.accepted: dict[bytes, Executed] = {}
         self._rejected: set[bytes] = set()
         self._outlined: set[bytes] = set()
-        self._missing: set[bytes] = set()
+        self._missing: dict[bytes, set[bytes]] = {}
+        """For each proposed block, the digests of batches that this node may still lack."""
         self._fetch: asyncio.TimerHandle | None = None
 
     def has_work(self) -> bool:
         now, expiry = self._chain.next_moment().time_ms, self._chain.store.folders.next_expiry()
         grant_is_due = expiry is not None and expiry * 1000 <= now
-        return grant_is_due or self._mempool.has_work() or self._pool.has_work(now)
+        is_due = grant_is_due or backlog.is_due(self._chain.store.db)
+        return is_due or self._mempool.has_work() or self._pool.has_work(now)
 
     def prepare(self) -> Outline:
         moment = self._chain.next_moment()
@@ -78,7 +82,7 @@ class Proposals:
         return Verdict.ACCEPT
 
     def needs(self, batch: BatchHeader) -> bool:
-        return batch.digest in self._missing
+        return any(batch.digest in digests for digests in self._missing.values())
 
     def reset(self) -> None:
         """Forget the height that has ended."""
@@ -89,15 +93,19 @@ class Proposals:
             self._fetch = None
 
     def _is_timely(self, outline: Outline) -> bool:
-        skew_ms = abs(outline.header.time_ms - self._chain.next_moment().time_ms)
-        is_timely = skew_ms <= self._chain.spec.limits.clock_skew_ms
+        now, skew = now_ms(), self._chain.spec.limits.clock_skew_ms
+        # Measured from the clock, not from the last block, or each proposal could add to the lead.
+        is_timely = (
+            now - skew <= outline.header.time_ms <= max(now + skew, self._chain.head.time_ms + 1)
+        )
         if not is_timely:
             proposer = outline.header.proposer
             log.warning("the time that member %d proposed is far from this node's clock", proposer)
         return is_timely
 
     def _want(self, outline: Outline) -> None:
-        self._missing.update(batch.digest for batch in outline.batches)
+        if outline.hash not in self._missing:
+            self._missing[outline.hash] = {batch.digest for batch in outline.batches}
         if self._fetch is None:
             self._ask_later(FIRST_FETCH_SECONDS, outline.header.proposer)
 
@@ -106,7 +114,11 @@ class Proposals:
 
     def _ask(self, members: tuple[int, ...]) -> None:
         self._fetch = None
-        self._missing = {digest for digest in self._missing if not self._pool.get(digest)}
-        if self._missing:
-            self._peers.send_all(members, GetBatches(list(self._missing)[:MAX_BATCHES]))
+        for digests in self._missing.values():
+            digests -= {digest for digest in digests if self._pool.get(digest)}
+        # One request for each block, so that a made-up block cannot crowd out a real one.
+        wanted = [digests for digests in self._missing.values() if digests]
+        for digests in random.sample(wanted, len(wanted)):
+            self._peers.send_all(members, GetBatches(list(digests)))
+        if wanted:
             self._ask_later(FETCH_AGAIN_SECONDS, *self._peers.connected)

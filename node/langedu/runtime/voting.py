@@ -17,7 +17,7 @@ from langedu.consensus import (
     Store,
     Timer,
 )
-from langedu.errors import UnavailableError
+from langedu.errors import LangEduError
 from langedu.ledger.encoding import decode, encode
 from langedu.ledger.signing import Signer
 from langedu.ledger.votes import Certificate
@@ -56,7 +56,7 @@ class Voting:
         self._paused_at: int | None = None
         self.engine: Engine | None = None
         self.trouble: str | None = None
-        """Why there is no engine, while the disk fails."""
+        """Why there is no engine, as while the disk is full."""
 
     def start(self) -> None:
         """Start from what the vote log holds, which is all that has ever been sent."""
@@ -90,12 +90,14 @@ class Voting:
         try:
             for effect in event(self.engine, *arguments):
                 self._perform(effect)
-        except UnavailableError as error:
+        except Exception as error:
             # The engine believes that its effects happened, so it cannot be used again.
+            expected = isinstance(error, LangEduError)
+            self.engine = None
+            self.trouble = str(error) if expected else "voting failed, and the log says how"
             if self._paused_at != self._chain.head.height:
-                log.error("voting is paused: %s", error)
+                log.error("voting is paused: %s", self.trouble, exc_info=not expected)
             self._paused_at = self._chain.head.height
-            self.engine, self.trouble = None, str(error)
             self._loop.call_later(RETRY_SECONDS, self.start)
 
     def _perform(self, effect: Effect) -> None:
