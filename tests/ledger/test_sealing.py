@@ -1,13 +1,14 @@
 from hashlib import blake2b
 
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from nacl.public import SealedBox
-from nacl.secret import SecretBox
 
 from langedu.errors import InvalidError
 from langedu.ledger import sealing
 from langedu.ledger.encoding import sha256
 from langedu.ledger.entries import Kind, check_body, commitment_of, label_of, new_folder
+from langedu.ledger.packing import unpack
 from langedu.ledger.sealing import UnopenableError
 from tests.ledger.samples import FOLDER_KEY, KEYS
 
@@ -70,7 +71,8 @@ def test_an_envelope_needs_a_real_recipient_and_a_whole_key():
 
 def test_bodies_and_keys_are_as_the_protocol_page_says():
     record, envelope = KINDS[Kind.RECORD][0](), KINDS[Kind.ENVELOPE][0]()
-    salted = SecretBox(FOLDER_KEY).decrypt(record[61:])
+    packed = AESGCM(FOLDER_KEY).decrypt(record[61:73], record[73:], None)
+    salted = packed[:16] + unpack(packed[16:])
     assert salted[16:] == SECRET
     assert record[:61] == sha256(salted) + b"\1" + FOLDER + (5).to_bytes(8)
     assert envelope[61:93] == bytes(READER.public_key)

@@ -126,9 +126,9 @@ def test_an_error_names_the_statement_and_the_field(change, field):
     [
         (encoded([statement(id=ID), statement(id=ID.upper())]), "repeated"),
         (encoded(statement())[:-1] + b',"verb":{"id":"urn:a:b"}}', "verb: is given twice"),
-        (encoded(statement()) + b"," + encoded(statement()), "in an array"),
+        (encoded(statement()) + b"," + encoded(statement()), "trailing characters"),
         (b'{"id":"\xff"}', "UTF-8"),
-        (b"", "JSON object"),
+        (b"", "not valid JSON"),
     ],
 )
 def test_a_bad_batch_is_refused(data, message):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -12,12 +13,19 @@ from langedu.records.nesting import check_nesting
 from langedu.records.rules import check_agent, check_statement
 from langedu.records.statements import Agent, Statement, Version
 
-__all__ = ["Version", "load_statement", "parse_agent", "parse_statement", "parse_statements"]
+__all__ = [
+    "Version",
+    "load_statement",
+    "parse_agent",
+    "parse_each",
+    "parse_statement",
+    "parse_statements",
+]
 
 T = TypeVar("T")
 
 _ONE = msgspec.json.Decoder(Statement)
-_MANY = msgspec.json.Decoder(list[Statement])
+_PARTS = msgspec.json.Decoder(list[msgspec.Raw])
 _AGENT = msgspec.json.Decoder(Agent)
 _IS_ARRAY = re.compile(rb"\s*\[")
 
@@ -34,28 +42,32 @@ def load_statement(data: bytes) -> Statement:
 def parse_statement(data: bytes, version: Version) -> Statement:
     """Decode and validate one JSON object. A broken rule raises FieldError."""
     check_nesting(data)
-    statement = _decode(_ONE, data)
+    statement = _decode_strictly(_ONE, data)
     check_statement(statement, version)
     return statement
 
 
 def parse_statements(data: bytes, version: Version) -> list[Statement]:
     """Decode and validate one statement or an array of them: all or none."""
+    return list(parse_each(data, version))
+
+
+def parse_each(data: bytes, version: Version) -> Iterator[Statement]:
+    """`parse_statements`, one at a time, so that each is used while it is in the CPU's cache."""
     check_nesting(data)
-    batch = data if _IS_ARRAY.match(data) else b"[%b]" % data
-    try:
-        statements = _decode(_MANY, batch)
-        for statement in statements:
+    parts = map(bytes, _decode(_PARTS, data)) if _IS_ARRAY.match(data) else [data]
+    ids = set()
+    for index, part in enumerate(parts):
+        try:
+            statement = _decode_strictly(_ONE, part)
             check_statement(statement, version)
-    except FieldError as error:
-        raise _blame(batch, version) or error from None
-    if batch is not data and len(statements) != 1:
-        raise InvalidError("send one statement as a JSON object, or several in an array")
-    first_with: dict[str, int] = {}
-    for index, statement in enumerate(statements):
-        if statement.id and first_with.setdefault(statement.id.lower(), index) != index:
-            raise InvalidError(f"statement {index} ({statement.id}): id: is repeated in this batch")
-    return statements
+            identity = statement.id.lower() if statement.id else index
+            if identity in ids:
+                raise FieldError("id", "is repeated in this batch")
+        except FieldError as error:
+            raise InvalidError(f"statement {index}{_label(part)}: {error}") from None
+        ids.add(identity)
+        yield statement
 
 
 def parse_agent(data: bytes | str) -> Agent:
@@ -64,7 +76,7 @@ def parse_agent(data: bytes | str) -> Agent:
         data = data.encode(errors="surrogatepass")
     check_nesting(data)
     try:
-        agent = _decode(_AGENT, data)
+        agent = _decode_strictly(_AGENT, data)
     except FieldError as error:
         raise error.within("agent") from None
     check_agent(agent, "agent")
@@ -73,11 +85,15 @@ def parse_agent(data: bytes | str) -> Agent:
 
 def _decode(decoder: msgspec.json.Decoder[T], data: bytes) -> T:
     try:
-        value = decoder.decode(data)
+        return decoder.decode(data)
     except msgspec.ValidationError as error:
         raise FieldError.of(error) from None
     except (msgspec.DecodeError, UnicodeError) as error:
         raise FieldError("", f"not valid JSON in UTF-8: {error}") from None
+
+
+def _decode_strictly(decoder: msgspec.json.Decoder[T], data: bytes) -> T:
+    value = _decode(decoder, data)
     # msgspec keeps the last of two equal keys, and the colon that goes missing gives that away.
     if data.count(b":") != msgspec.json.encode(value).count(b":"):
         json.loads(data, object_pairs_hook=_refuse_repeated_keys, parse_int=str)
@@ -92,19 +108,8 @@ def _refuse_repeated_keys(pairs: list[tuple[str, Any]]) -> None:
         seen.add(key)
 
 
-def _blame(batch: bytes, version: Version) -> InvalidError | None:
-    """Go through a refused batch one statement at a time, to name the first at fault."""
+def _label(statement: bytes) -> str:
     try:
-        parts = msgspec.json.decode(batch, type=list[msgspec.Raw])
-    except msgspec.DecodeError:
-        return None
-    for index, part in enumerate(parts):
-        try:
-            parse_statement(bytes(part), version)
-        except FieldError as error:
-            try:
-                label = f" ({msgspec.json.decode(part, type=_Labelled).id[:40]})"
-            except (msgspec.DecodeError, UnicodeError):
-                label = ""
-            return InvalidError(f"statement {index}{label}: {error}")
-    return None
+        return f" ({msgspec.json.decode(statement, type=_Labelled).id[:40]})"
+    except (msgspec.DecodeError, UnicodeError):
+        return ""

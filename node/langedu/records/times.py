@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 from langedu.errors import InvalidError
 
@@ -19,6 +20,8 @@ _is_timestamp = re.compile(
 _LEAP_SECOND = re.compile(r"(?<=:\d\d):60")
 
 
+# A statement's timestamp is parsed to validate it, and at once again to index it.
+@lru_cache(maxsize=2)
 def parse_time(text: str) -> int:
     """Microseconds since the epoch. A time with no offset is taken as UTC."""
     if _is_timestamp(text):

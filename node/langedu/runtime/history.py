@@ -120,7 +120,7 @@ class StoredHistory:
             titled = {
                 store.blinder.term(Term.ACTIVITY, each.id) for each in resources if each.title
             }
-            examples = [s for term, s in store.queries.latest_by_resource() if term not in titled]
+            examples = [s for term, s in store.queries.latest_titled() if term not in titled]
             titles = {
                 str(statement.object.id): title
                 for statement in self._statements(examples)

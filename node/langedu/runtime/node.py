@@ -81,7 +81,9 @@ class Node:
         self.confirmations = Confirmations(chain, signer, peers, self.forwards)
         self.writer = Writer(chain, self.config.outbox_limit, self._written)
         reading_keys = self.keys.reading_keys(self.member)
-        self.drafting = Drafting(reading_keys.index_key, self.member, self.spec.limits.entry_bytes)
+        self.drafting = Drafting(
+            self.store.drafter, reading_keys.index_key, self.member, self.spec.limits.entry_bytes
+        )
         settings = history_settings(home.database, reading_keys)
         self.plugins = PluginHost("langedu.runtime.history:open_history", lambda: settings)
         self.clock_offsets_ms: dict[int, int] = {}

@@ -59,11 +59,14 @@ class Audit:
             yield f"entry {position}: its body is gone, and no block erases it"
         for position in self._store.entries.bodies(self.erased):
             yield f"entry {position}: a block erases it, and its body is still here"
-        counts = {"entries": self._entries, "filed": self._filed, "mentions": self._mentions}
+        counts = {"entries": self._entries, "filed": self._filed}
         counts |= dict.fromkeys(("records", "record_ids"), self.readable)
         for table, expected in counts.items():
             if (count := self._db.value(f"SELECT count(*) FROM {table}")) != expected:
                 yield f"the table of {table} has {count:,} rows, and should have {expected:,}"
+
+        if (count := self._store.index.mentions.count()) != self._mentions:
+            yield f"the table of mentions has {count:,} of them, and should have {self._mentions:,}"
 
     def _of_entry(
         self,
@@ -103,10 +106,10 @@ class Audit:
         self.readable += 1
         if record != replace(opened, sequence=record[0]).row:
             return "its index row does not match the record"
-        expected = set(index.mentions({record[0]: position})) if record[0] > 0 else set()
-        self._mentions += len(expected)
-        sql = "SELECT 1 FROM mentions WHERE term = ? AND sequence = ?"
+        sequence = record[0]
+        terms = next(index.terms_of({sequence: position}))[1] if sequence > 0 else set()
+        self._mentions += len(terms)
         by_id = index.locate([opened.profile.id]) == {opened.profile.id: (position, folder.id)}
-        if not by_id or not all(self._db.row(sql, *mention) for mention in expected):
+        if not by_id or not all(index.mentions.has(term, sequence) for term in terms):
             return "a row that lets queries find it is missing"
         return None

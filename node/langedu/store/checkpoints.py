@@ -38,6 +38,7 @@ class Checkpoints:
         flags = apsw.SQLITE_OPEN_READWRITE
         with suppress(apsw.Error), closing(apsw.Connection(self._path, flags)) as connection:
             connection.pragma("synchronous", "full")
+            connection.pragma("fullfsync", True)
             _checkpoint(connection)
 
 

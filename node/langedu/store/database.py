@@ -60,6 +60,7 @@ class Database:
             ("page_size", 8_192),
             ("journal_mode", "wal"),
             ("synchronous", "full"),
+            ("fullfsync", True),
             ("secure_delete", "on"),
             ("cache_size", -48_000),
         ):
@@ -85,13 +86,15 @@ class Database:
     def column(self, sql: str, *parameters: Any) -> list[Any]:
         return [value for (value,) in self.execute(sql, parameters)]
 
-    def insert(self, table: str, columns: int, values: Sequence[Any]) -> None:
+    def insert(self, table: str, columns: int, values: Sequence[Any], suffix: str = "") -> None:
         """Insert rows that are laid end to end. Few large statements beat many small ones."""
         start = 0
         while start < len(values):
             # Powers of two, so that only a few statements are ever compiled.
             rows = 1 << min((len(values) - start) // columns, _ROWS_AT_ONCE).bit_length() - 1
-            self.execute(_insertion(table, columns, rows), values[start : start + rows * columns])
+            self.execute(
+                _insertion(table, columns, rows, suffix), values[start : start + rows * columns]
+            )
             start += rows * columns
 
     def setting(self, name: str) -> Any:
@@ -143,10 +146,10 @@ class Database:
 
 
 @lru_cache(maxsize=256)
-def _insertion(table: str, columns: int, rows: int) -> str:
+def _insertion(table: str, columns: int, rows: int, suffix: str) -> str:
     # OR FAIL spares a statement journal. A failure rolls the whole transaction back anyway.
     row = f"({', '.join('?' * columns)})"
-    return f"INSERT OR FAIL INTO {table} VALUES {', '.join([row] * rows)}"
+    return f"INSERT OR FAIL INTO {table} VALUES {', '.join([row] * rows)} {suffix}"
 
 
 def json_array(numbers: Iterable[int]) -> str:

@@ -1,12 +1,13 @@
 """The part of recording that needs no database, and so can run in another process."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from msgspec import UNSET, Struct
 
 from langedu.errors import TooLargeError
 from langedu.records.facts import facts_of
 from langedu.records.names import agent_key
+from langedu.records.parsing import parse_each
 from langedu.records.statements import Agent, Statement, Version
 from langedu.records.storing import complete
 from langedu.store.blinding import Blinder, Term
@@ -29,6 +30,7 @@ class Profile(Struct, array_like=True, gc=False):
     completion: bool | None
     target: int | None
     voids: bool
+    titled: bool
     terms: tuple[int, ...]
     """What xAPI's filters find it by."""
 
@@ -53,7 +55,7 @@ class Drafter:
         self._registrations = blinder.terms[Term.REGISTRATION]
 
     def draft(
-        self, statements: Sequence[Statement], authority: Agent, version: Version, entry_bytes: int
+        self, statements: Iterable[Statement], authority: Agent, version: Version, entry_bytes: int
     ) -> list[Draft]:
         """Each statement is completed in place, so one that came without an id has one after."""
         drafts = []
@@ -61,6 +63,17 @@ class Drafter:
             text, statement_id = complete(statement, authority, version), str(statement.id)
             check_size(len(text), entry_bytes, statement_id)
             drafts.append(Draft(statement_id, text, self.profile(statement, self._member)))
+        return drafts
+
+    def draft_json(
+        self, data: bytes, authority: Agent, version: Version, entry_bytes: int
+    ) -> list[Draft] | None:
+        """Validate and draft a request's statements. None if any has attachments to check."""
+        drafts = []
+        for statement in parse_each(data, version):
+            if statement.attachments or statement.object.attachments:
+                return None
+            drafts += self.draft((statement,), authority, version, entry_bytes)
         return drafts
 
     def profile(self, statement: Statement, recorder: int) -> Profile:
@@ -89,6 +102,7 @@ class Drafter:
             facts.completion,
             self._record_id(recorder, facts.target) if facts.target else None,
             facts.voids,
+            bool(statement.object.definition and statement.object.definition.name),
             tuple(terms),
         )
 

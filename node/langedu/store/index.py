@@ -1,7 +1,6 @@
 """Keeps the index in step with the records that this node can open."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -13,6 +12,7 @@ from langedu.store.drafts import Drafter, Profile
 from langedu.store.entries import AMONG, Entries
 from langedu.store.folders import Folder
 from langedu.store.keyring import Keyring
+from langedu.store.mentions import Mentions
 from langedu.store.postings import Postings
 
 REFERENCE_DEPTH = 16
@@ -27,7 +27,7 @@ _REFERRERS = f"""
     )
     SELECT DISTINCT sequence, position FROM referrers WHERE sequence > 0
 """
-_COLUMNS = 12
+_COLUMNS = 13
 
 
 class Indexed(Struct, gc=False):
@@ -42,7 +42,7 @@ class Indexed(Struct, gc=False):
         timestamp = self.sequence if p.timestamp is None else p.timestamp
         return (
             *(self.sequence, self.position, p.id, self.folder, timestamp, p.verb, p.resource),
-            *(p.score, p.success, p.completion, p.target, p.voids),
+            *(p.score, p.success, p.completion, p.target, p.voids, p.titled),
         )
 
 
@@ -60,7 +60,7 @@ class Index:
         self._entries = entries
         self._keyring = keyring
         self._member = member
-        self._mentions = Postings(db, "mentions", "term", "sequence")
+        self.mentions = Mentions(db)
         self._ids = Postings(db, "record_ids", "id", "sequence")
 
     def last_sequence(self) -> int:
@@ -94,21 +94,17 @@ class Index:
         """Add records whose ids are not in the index."""
         rows: list[object] = []
         ids: list[int] = []
-        mentions: list[int] = []
         referring = {}
         for record in records:
             sequence, profile = record.sequence, record.profile
             rows += record.row
             ids += (profile.id, sequence)
-            if sequence > 0:
-                for term in profile.terms:
-                    mentions += (term, sequence)
-                if profile.target is not None:
-                    referring[sequence] = record.position
+            if sequence > 0 and profile.target is not None:
+                referring[sequence] = record.position
         self._db.insert("records", _COLUMNS, rows)
         self._ids.add(ids)
-        self._mentions.add(mentions)
-        self._mention(referring | self._referrers(ids[::2]))
+        self.mentions.add((r.sequence, r.profile.terms) for r in records if r.sequence > 0)
+        self.mentions.add(self.terms_of(referring | self._referrers(ids[::2])))
 
     def remove(self, positions: Collection[int]) -> list[int]:
         """Take records out while their bodies can still be opened. Return their ids."""
@@ -119,14 +115,14 @@ class Index:
         own = {sequence: position for sequence, position, _ in rows if sequence > 0}
         ids = [record_id for *_, record_id in rows]
         referrers = self._referrers(ids)
-        self._mentions.remove(list(self.mentions(own | referrers)))
+        self.mentions.remove(self.terms_of(own | referrers))
         self._ids.remove([(record_id, sequence) for sequence, _, record_id in rows])
         self._db.execute(f"DELETE FROM records WHERE position {AMONG}", (among,))
         self._db.execute(f"DELETE FROM unopenable WHERE position {AMONG}", (among,))
-        self._mention({s: p for s, p in referrers.items() if s not in own})
+        self.mentions.add(self.terms_of({s: p for s, p in referrers.items() if s not in own}))
         return ids
 
-    def mentions(self, positions_by_sequence: dict[int, int]) -> Iterator[tuple[int, int]]:
+    def terms_of(self, positions_by_sequence: dict[int, int]) -> Iterator[tuple[int, set[int]]]:
         """xAPI has a statement match the filters that the one it refers to matches."""
         for sequence, position in positions_by_sequence.items():
             terms: set[int] = set()
@@ -140,7 +136,7 @@ class Index:
                 if profile.target is None or not (found := self.locate([profile.target])):
                     break
                 position = found[profile.target].position
-            yield from ((term, sequence) for term in terms)
+            yield sequence, terms
 
     def mark_unopenable(self, positions: Iterable[int]) -> None:
         self._db.execute_many("REPLACE INTO unopenable VALUES (?)", [(p,) for p in positions])
@@ -166,9 +162,3 @@ class Index:
         if not self._db.row("SELECT 1 FROM records WHERE target IS NOT NULL LIMIT 1"):
             return {}
         return dict(self._db.rows(_REFERRERS, json_array(ids)))
-
-    def _mention(self, positions_by_sequence: dict[int, int]) -> None:
-        """Make sure of all these records' mentions, of which some may be there already."""
-        if pairs := list(self.mentions(positions_by_sequence)):
-            self._mentions.remove(pairs)
-            self._mentions.add(list(chain.from_iterable(pairs)))

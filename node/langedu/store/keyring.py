@@ -6,7 +6,13 @@ from contextlib import suppress
 from nacl.public import PrivateKey
 
 from langedu.ledger.entries import author_of, owner_of, unpack_label
-from langedu.ledger.sealing import SALT_BYTES, UnopenableError, open_envelope, open_salted_record
+from langedu.ledger.sealing import (
+    SALT_BYTES,
+    UnopenableError,
+    decrypt_record,
+    open_envelope,
+    open_salted_record,
+)
 from langedu.store.database import Cache
 from langedu.store.entries import Entries, Envelope
 from langedu.store.folders import Folder, Folders
@@ -53,19 +59,23 @@ class Keyring:
         """Spare the opening of an envelope that this node has just sealed to itself."""
         self._cache.keep((folder_name, generation), [key])
 
-    def open_salted(self, body: bytes, in_folder: bytes | None = None) -> bytes:
+    def open_salted(self, body: bytes) -> bytes:
         _, _, folder_name, generation = unpack_label(body)
-        if in_folder is not None and in_folder != folder_name:
-            raise UnopenableError("it belongs in another folder")
-        for key in self._cache.get((folder_name, generation)) or self.keys(folder_name, generation):
-            try:
+        for key in self.keys(folder_name, generation):
+            with suppress(UnopenableError):
                 return open_salted_record(body, key)
-            except UnopenableError:
-                continue
         raise UnopenableError("no key that this node holds opens the record")
 
-    def open(self, body: bytes, in_folder: bytes | None = None) -> bytes:
-        return self.open_salted(body, in_folder)[SALT_BYTES:]
+    def open(self, body: bytes) -> bytes:
+        return self.open_salted(body)[SALT_BYTES:]
+
+    def reopen(self, body: bytes, folder_name: bytes) -> bytes:
+        """Open an indexed record. Its digest was checked then, and its tag shows any change."""
+        _, _, labelled, generation = unpack_label(body)
+        if labelled != folder_name:
+            raise UnopenableError("it belongs in another folder")
+        keys = self._cache.get((folder_name, generation))
+        return decrypt_record(body, keys[0])[1] if keys and len(keys) == 1 else self.open(body)
 
     def _addressed_here(self, folder_name: bytes, generation: int) -> list[Envelope]:
         folder = self._folders.find(folder_name)

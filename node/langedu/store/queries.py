@@ -13,6 +13,7 @@ from langedu.store.database import Database, json_array
 from langedu.store.entries import AMONG
 from langedu.store.folders import Folder
 from langedu.store.keyring import Keyring
+from langedu.store.mentions import Mentions
 
 END_OF_TIME = 2**62
 
@@ -53,6 +54,7 @@ class Queries:
         self._blinder = blinder
         self._keyring = keyring
         self._member = member
+        self._mentions = Mentions(db)
 
     def by_id(
         self, statement_id: bytes, *, member: int | None = None, voided: bool | None = None
@@ -67,27 +69,27 @@ class Queries:
 
     def search(self, wanted: Filter, limit: int) -> list[int]:
         """The sequences of this node's own standing records that pass the filter."""
-        order = f"ORDER BY sequence {'ASC' if wanted.ascending else 'DESC'} LIMIT ?"
-        bounds = (max(wanted.after, 0), wanted.through)
+        after, through, ascending = max(wanted.after, 0), wanted.through, wanted.ascending
         conditions = self._conditions(wanted)
         if not conditions:
-            sql = "SELECT sequence FROM standing_records WHERE sequence > ? AND sequence <= ?"
-            return self._db.column(f"{sql} {order}", *bounds, limit)
-        leading, *others = conditions
-        also = "AND EXISTS (SELECT 1 FROM mentions WHERE term IN (?, ?) AND sequence = m.sequence) "
-        probes = [term for pair in others for term in pair]
-        found = {
-            sequence
-            for table in ("fresh_mentions", "settled_mentions")
-            for term in set(leading)
-            for sequence in self._db.column(
-                f"SELECT sequence FROM {table} AS m CROSS JOIN standing_records USING (sequence) "
-                f"WHERE term = ? AND m.sequence > ? AND m.sequence <= ? "
-                f"{also * len(others)} {order}",
-                *(term, *bounds, *probes, limit),
+            return self._db.column(
+                "SELECT sequence FROM standing_records WHERE sequence > ? AND sequence <= ? "
+                f"ORDER BY sequence {'ASC' if ascending else 'DESC'} LIMIT ?",
+                *(after, through, limit),
             )
-        }
-        return sorted(found, reverse=not wanted.ascending)[:limit]
+        found: list[int] = []
+        while len(found) < limit:
+            page = self._mentions.search(
+                conditions, after, through, ascending=ascending, limit=limit
+            )
+            sql = (
+                "SELECT sequence FROM json_each(?) CROSS JOIN standing_records ON sequence = value"
+            )
+            found += self._db.column(sql, json_array(page))
+            if len(page) < limit:
+                break
+            after, through = (page[-1], through) if ascending else (after, page[-1] - 1)
+        return found[:limit]
 
     def in_folders(self, folders: Iterable[Folder]) -> list[int]:
         """The sequences of the folders' standing records, oldest first."""
@@ -128,10 +130,10 @@ class Queries:
         sql = "SELECT folder, position FROM records WHERE sequence > 0"
         return self._db.rows(f"{sql} AND iif(timestamp, timestamp, sequence) < ?", time_us)
 
-    def latest_by_resource(self) -> list[tuple[int, int]]:
-        """Each resource's term, with the sequence of one record of it."""
+    def latest_titled(self) -> list[tuple[int, int]]:
+        """Each resource's term, with the sequence of the latest record that gives its title."""
         sql = "SELECT resource, max(sequence) FROM standing_records WHERE resource IS NOT NULL"
-        return self._db.rows(f"{sql} GROUP BY resource")
+        return self._db.rows(f"{sql} AND titled GROUP BY resource")
 
     def open(self, sequences: Iterable[int]) -> Iterator[Found]:
         """Open each record that still exists. One that was tampered with is never returned."""
@@ -142,10 +144,10 @@ class Queries:
             "CROSS JOIN folders ON folders.id = records.folder",
             json_array(sequences),
         )
-        open_body = self._keyring.open
+        reopen = self._keyring.reopen
         for sequence, position, folder, folder_name, body in rows:
             try:
-                yield Found(sequence, position, folder, open_body(body, folder_name))
+                yield Found(sequence, position, folder, reopen(body, folder_name))
             except UnopenableError as error:
                 raise DamagedError(
                     f"entry {position} is damaged: {error}. Run `langedu-node verify`"

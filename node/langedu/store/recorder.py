@@ -10,7 +10,7 @@ from enum import Enum
 from langedu.errors import InvalidError
 from langedu.ledger.encoding import encode
 from langedu.ledger.entries import Kind, author_of, label_of, new_folder
-from langedu.ledger.sealing import new_key, publish, seal_envelope, seal_record
+from langedu.ledger.sealing import new_key, publish, randomness, seal_envelope, seal_record
 from langedu.records.catalogue import Item
 from langedu.records.parsing import load_statement
 from langedu.records.statements import Statement
@@ -160,22 +160,25 @@ class Recorder:
 
     def _add(self, records: Iterable[tuple[int, bytes, Profile]]) -> None:
         """Seal, append and index each (sequence, plaintext, profile)."""
-        store = self._store
-        tail = store.outbox.tail()
+        store, records = self._store, list(records)
+        tail, fresh = store.outbox.tail(), randomness()
         bodies: list[bytes] = []
-        indexed: dict[int, Indexed] = {}
+        indexed = []
+        targets = {p.id: p for *_, p in records} if any(p.voids for *_, p in records) else {}
         for sequence, plaintext, profile in records:
-            folder = self._folder_of_target(profile, indexed) if profile.voids else None
+            folder = self._folder_of_target(profile, targets) if profile.voids else None
             folder = folder or self.folder_for(profile.learners)
             key = self._sealing_key(folder, bodies)
-            indexed[profile.id] = Indexed(sequence, tail + len(bodies), folder.id, profile)
-            bodies.append(seal_record(plaintext, folder.name, folder.generation, key))
+            indexed.append(Indexed(sequence, tail + len(bodies), folder.id, profile))
+            bodies.append(seal_record(plaintext, folder.name, folder.generation, key, fresh))
         store.outbox.append(bodies)
-        store.index.add(list(indexed.values()))
+        store.index.add(indexed)
 
-    def _folder_of_target(self, voiding: Profile, earlier: dict[int, Indexed]) -> Folder | None:
+    def _folder_of_target(self, voiding: Profile, companions: dict[int, Profile]) -> Folder | None:
         store, target = self._store, voiding.target or 0
-        found = earlier.get(target) or store.index.locate([target]).get(target)
+        if target in companions:
+            return self.folder_for(companions[target].learners)
+        found = store.index.locate([target]).get(target)
         return store.folders.get(found.folder) if found else None
 
     def _sealing_key(self, folder: Folder, bodies: list[bytes]) -> bytes:

@@ -9,7 +9,7 @@ from msgspec import Raw
 
 from langedu.api.callers import Caller
 from langedu.api.routing import Handlers
-from langedu.api.xapi.writing import _attach
+from langedu.api.xapi.writing import attach
 from langedu.errors import InvalidError
 from langedu.records.attachments import attachments_of, check_attachments
 from langedu.records.catalogue import Item
@@ -55,7 +55,7 @@ async def import_statements(
         adopt_former_names(node, valid.values())
         recording = node.writer.record_drafts(distinct, whole=False)
         if contents:  # queued together, the two share a transaction
-            attaching = node.writer.commit(lambda: _attach(node.store, [*valid.values()], contents))
+            attaching = node.writer.commit(lambda: attach(node.store, [*valid.values()], contents))
             results, _ = await asyncio.gather(recording, attaching)
         else:
             results = await recording

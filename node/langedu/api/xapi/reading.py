@@ -28,7 +28,7 @@ PAGE = 500
 PAGE_BYTES = 4 * 2**20
 """A page ends with the statement that takes it past this, attachments included."""
 
-_OPENED_AT_ONCE = 50
+_OPENED_AT_ONCE = 128
 _PRESENTATION = ("format", "attachments")
 _OF_A_SEARCH = (
     *("agent", "verb", "activity", "registration", "related_agents", "related_activities"),

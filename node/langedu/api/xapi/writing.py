@@ -23,7 +23,7 @@ async def post(call: Call) -> web.Response:
     with node.drafting.request():
         data, contents = await _read(call)
         if not contents and (
-            drafts := await node.drafting.try_to_draft(data, call.caller.authority, call.version)
+            drafts := await node.drafting.draft(data, call.caller.authority, call.version)
         ):
             await node.writer.record_drafts(drafts, whole=True)
             return json_response([draft.statement_id for draft in drafts])
@@ -56,13 +56,13 @@ async def _store(call: Call, statements: list[Statement], contents: Mapping[str,
     recording = node.writer.record(statements, call.caller.authority, call.version, whole=True)
     if contents:
         # Queued together, the two share a transaction: no record is ever without its attachments.
-        attaching = node.writer.commit(lambda: _attach(node.store, statements, contents))
+        attaching = node.writer.commit(lambda: attach(node.store, statements, contents))
         await asyncio.gather(recording, attaching)
     else:
         await recording
 
 
-def _attach(store: Store, statements: Sequence[Statement], contents: Mapping[str, bytes]) -> None:
+def attach(store: Store, statements: Sequence[Statement], contents: Mapping[str, bytes]) -> None:
     """Go by what is stored, since a statement may have been refused, repeated or erased."""
     for sent in filter(attachments_of, statements):
         if sent.id and (found := store.queries.by_id(UUID(sent.id).bytes)):

@@ -13,20 +13,25 @@ CREATE TABLE records (
     success INTEGER,
     completion INTEGER,
     target INTEGER,
-    voids INTEGER NOT NULL
+    voids INTEGER NOT NULL,
+    titled INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX records_by_target ON records (target) WHERE target IS NOT NULL;
 
+-- Records that stay voided, although the statement that voided them is erased.
+CREATE TABLE voided_ids (id INTEGER PRIMARY KEY) STRICT;
+
 CREATE VIEW standing_records AS
 SELECT * FROM records AS r
-WHERE voids OR NOT EXISTS (SELECT 1 FROM records WHERE target = r.id AND voids);
+WHERE voids OR NOT EXISTS (SELECT 1 FROM records WHERE target = r.id AND voids)
+AND NOT EXISTS (SELECT 1 FROM voided_ids WHERE id = r.id);
 
 -- `store/postings.py` says why these come in two parts.
 CREATE TABLE fresh_mentions (
-    term INTEGER NOT NULL, sequence INTEGER NOT NULL, PRIMARY KEY (term, sequence)
+    term INTEGER NOT NULL, start INTEGER NOT NULL, bits INTEGER NOT NULL, PRIMARY KEY (term, start)
 ) STRICT, WITHOUT ROWID;
 CREATE TABLE settled_mentions (
-    term INTEGER NOT NULL, sequence INTEGER NOT NULL, PRIMARY KEY (term, sequence)
+    term INTEGER NOT NULL, start INTEGER NOT NULL, bits INTEGER NOT NULL, PRIMARY KEY (term, start)
 ) STRICT, WITHOUT ROWID;
 CREATE VIEW mentions AS SELECT * FROM fresh_mentions UNION ALL SELECT * FROM settled_mentions;
 
@@ -51,6 +56,11 @@ CREATE TABLE tags (
 CREATE INDEX tags_by_folder ON tags (folder);
 
 CREATE TABLE nicknames (folder INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+
+-- Detached folders, each with this node's nickname for the learner, if it had one, for the notice.
+CREATE TABLE detachments (folder INTEGER NOT NULL, learner BLOB NOT NULL, sealed BLOB) STRICT;
+CREATE INDEX detachments_by_folder ON detachments (folder);
+CREATE INDEX detachments_by_learner ON detachments (learner);
 
 CREATE TABLE catalogue (position INTEGER PRIMARY KEY, key INTEGER NOT NULL) STRICT;
 CREATE INDEX catalogue_by_key ON catalogue (key);
