@@ -60,6 +60,7 @@ contract Consent is IConsent, EIP712("LangEdu Consent", "1") {
             require(caller.encryptionKey == encryptionKey, WrongEncryptionKey());
         }
         record.addFolder(folder);
+        _payForReading(learner);
         _folders[folder] = Folder(Stage.Claimed, 0, address(0), learner);
         emit Claimed(learner, folder, msg.sender);
         emit FolderChanged(folder);
@@ -76,16 +77,16 @@ contract Consent is IConsent, EIP712("LangEdu Consent", "1") {
     }
 
     function addGuardian(bytes32 learner, Guardian calldata guardian) external {
-        Learner storage record = _guarded(learner);
+        _guarded(learner);
         _addGuardian(learner, guardian);
-        _announce(record, new uint32[](0));
+        _announce(learner, new uint32[](0));
     }
 
     function removeGuardian(bytes32 learner, address account) external {
         Learner storage record = _guarded(learner);
         record.removeGuardian(account);
         emit GuardianRemoved(learner, account);
-        _announce(record, new uint32[](0));
+        _announce(learner, new uint32[](0));
     }
 
     function transfer(bytes32 learner, Guardian calldata adult) external {
@@ -95,7 +96,7 @@ contract Consent is IConsent, EIP712("LangEdu Consent", "1") {
         }
         delete record.guardians;
         _addGuardian(learner, adult);
-        _announce(record, new uint32[](0));
+        _announce(learner, new uint32[](0));
     }
 
     function grant(bytes32 learner, uint32 member, uint64 expiry, uint32[] calldata recorders)
@@ -107,8 +108,8 @@ contract Consent is IConsent, EIP712("LangEdu Consent", "1") {
         (bool replaced, uint32[] memory before) = record.removeGrant(member);
         record.addGrant(Grant(member, expiry, recorders));
         emit Granted(learner, member, expiry);
-        if (replaced) _announce(record, Learners.union(before, recorders));
-        else _announce(record, recorders);
+        if (replaced) _announce(learner, Learners.union(before, recorders));
+        else _announce(learner, recorders);
     }
 
     function revoke(bytes32 learner, uint32 member) external {
@@ -116,7 +117,7 @@ contract Consent is IConsent, EIP712("LangEdu Consent", "1") {
         (bool removed, uint32[] memory recorders) = record.removeGrant(member);
         require(removed, NoGrant(member));
         emit Revoked(learner, member);
-        _announce(record, recorders);
+        _announce(learner, recorders);
     }
 
     function eraseLearner(bytes32 learner) external {
@@ -193,8 +194,13 @@ contract Consent is IConsent, EIP712("LangEdu Consent", "1") {
         emit FolderChanged(folder);
     }
 
-    function _announce(Learner storage record, uint32[] memory recorders) private {
-        bytes20[] memory folders = record.folders;
+    /// @dev Every node reads a changed learner after the block, and gas must bound that work too.
+    function _payForReading(bytes32 learner) private view returns (bytes20[] memory folders) {
+        (,, folders,) = this.learnerOf(learner);
+    }
+
+    function _announce(bytes32 learner, uint32[] memory recorders) private {
+        bytes20[] memory folders = _payForReading(learner);
         for (uint256 i; i < folders.length; ++i) {
             if (Learners.covers(recorders, folders[i])) emit FolderChanged(folders[i]);
         }

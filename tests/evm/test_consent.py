@@ -143,3 +143,14 @@ def test_a_learner_with_every_list_full_is_still_revoked_from_and_erased():
         receipts = chain.send(PARENT, call)
         assert consent.changed_folders(receipts) == folders
         assert receipts[0].gas_used < 2_000_000
+
+
+def test_a_change_pays_for_the_nodes_reading_of_the_whole_learner(chain):
+    def gas_of_a_claim():
+        chain.send(SCHOOL, invite(folder := new_folder(1)))
+        return chain.send(PARENT, claim(folder))[0].gas_used
+
+    without_grants = gas_of_a_claim()
+    for member in range(1, 5):
+        chain.send(PARENT, consent.grant(CHILD, member, recorders=range(1, 9)))
+    assert gas_of_a_claim() > without_grants + 4 * 3 * 2_100

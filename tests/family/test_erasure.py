@@ -1,6 +1,5 @@
 """Erasure of a learner, a folder, a record or a catalogue entry, its receipts, and retention."""
 
-import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -65,20 +64,14 @@ def test_one_record_is_erased_by_either_and_is_not_imported_again(world):
 
 def test_a_record_that_is_not_final_is_erased_once_it_is(world):
     kept = record(world.school, "cal")
-    world.settle()
     with ThreadPoolExecutor(1) as pool:
-        try:
-            for name in ("venue", "community"):
-                world.devnet.signal(name, signal.SIGSTOP)
+        with world.frozen("venue", "community"):
             (unwanted,) = record(world.school, "cal")
             erasing = pool.submit(
                 world.devnet["school"].client().erase, mail("cal"), None, unwanted
             )
             assert world.school.status().pending == 1
             assert not erasing.done()
-        finally:
-            for name in ("venue", "community"):
-                world.devnet.signal(name, signal.SIGCONT)
         assert erasing.result().erased == "one record"
     assert ids(world.school, mail("cal")) == kept
 

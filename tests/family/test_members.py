@@ -157,6 +157,7 @@ def test_a_fifth_node_joins_after_an_erasure_and_another_is_voted_out(world):
     secrets = world.secrets("school", mail("quin"))
     world.family.erase("Quin")
     world.child("rae")
+    world.child("rex", school=1, venue=1)
     world.family.grant("Rae", "venue")
     home, spec = Home(devnet.folder / "library"), world.home("school").path / "chain.toml"
     addresses = (f"127.0.0.1:{port}" for port in ports(2))
@@ -188,6 +189,11 @@ def test_a_fifth_node_joins_after_an_erasure_and_another_is_voted_out(world):
     record(world.school, "rae")
     eventually(lambda: seen(world.family, "Rae") == {"school": 3})
     assert "library" in world.school.block(world.school.status().height).signers
+    assert world.family.erase("Rex").erased == (
+        "all that school recorded of the learner, but part of what venue recorded of the learner; "
+        "venue has left the network, so its own copy stays, and on other nodes its sealed group "
+        "records and any that nobody claimed"
+    )
 
 
 def test_the_last_validator_cannot_leave(solo):

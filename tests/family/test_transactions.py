@@ -4,6 +4,7 @@ import secrets
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from langedu.errors import InvalidError
 from langedu.evm import consent
@@ -75,7 +76,7 @@ def test_an_invitation_expires(world):
     expiry = eventually(invite_briefly)
     eventually(lambda: time.time() > expiry)
     with pytest.raises(InvalidError, match="invitation"):
-        world.family.claim(to_text(Invitation(1, first.chain_id, key, first.folders)), "Uma")
+        world.family.claim(to_text(replace(first, key=key)), "Uma")
     assert not knows(world.family, "Uma")
     world.family.claim(world.school.invite(mail("uma")).code, "Uma")
     eventually(lambda: seen(world.family, "Uma") == {"school": 2})

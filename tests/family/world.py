@@ -1,5 +1,6 @@
 """A devnet with a client for each member, and a look into the members' own files."""
 
+import signal
 from collections import Counter
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -101,6 +102,17 @@ class World:
             yield
         finally:
             self.devnet.up()
+
+    @contextmanager
+    def frozen(self, *names):
+        self.settle()
+        try:
+            for name in names:
+                self.devnet.signal(name, signal.SIGSTOP)
+            yield
+        finally:
+            for name in names:
+                self.devnet.signal(name, signal.SIGCONT)
 
     def reader(self, name):
         return closing(open_store(self.home(name), read_only=True))

@@ -175,6 +175,12 @@ def changed_folders(receipts: Iterable[Receipt]) -> list[bytes]:
     return list(dict.fromkeys(event.fields["folder"] for event in events))
 
 
+def erased_folders(receipts: Iterable[Receipt]) -> list[tuple[bytes, bytes]]:
+    """Learners and folders. An unclaimed folder's learner is all zeros."""
+    events = _CONTRACT.events(receipts, "FolderErased")
+    return [(event.fields["learner"], event.fields["folder"]) for event in events]
+
+
 def erased_records(receipts: Iterable[Receipt]) -> list[tuple[bytes, tuple[int, ...]]]:
     """Folders and positions. The contract cannot see entries: erase only those in the folder."""
     events = _CONTRACT.events(receipts, "RecordsErased")

@@ -7,6 +7,7 @@ from langedu.ledger.signing import Purpose, Signer, is_signed
 from langedu.network.messages import Confirmation, GetConfirmation
 from langedu.runtime.chain import Chain
 from langedu.runtime.peers import Peers
+from langedu.store import backlog
 from langedu.store.forwards import Forwards
 
 RETRY_SECONDS = 0.2
@@ -32,7 +33,8 @@ class Confirmations:
         if self._scrub_due:
             self._retry = asyncio.get_running_loop().call_later(RETRY_SECONDS, self.settle)
             return
-        if any(self._asked.values()) and self._chain.store.learners.doomed():
+        store = self._chain.store
+        if any(self._asked.values()) and (store.learners.doomed() or backlog.is_due(store.db)):
             # The block that erases those will bring this node back here.
             return
         for member, heights in self._asked.items():

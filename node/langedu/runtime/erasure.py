@@ -1,10 +1,13 @@
 """Which entries a block erases. Every validator must come to the same list."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
+from itertools import islice
 
 from langedu.ledger.batches import CheckedBatch
 from langedu.ledger.entries import Kind, label_of, owner_of, recipient_of
 from langedu.runtime.execution import Members
+from langedu.store import backlog
 from langedu.store.folders import Access
 from langedu.store.store import Store
 
@@ -19,29 +22,32 @@ def erased_positions(
     """All of an erased folder, envelopes for those who may not read, and the `named` records.
 
     An entry that arrives for a folder erased long ago is erased by the block that brings it.
+    Gas and the block's size bound the rest, but not folders: those may take several blocks.
     """
 
-    def may_hold_key(folder: bytes, recipient: bytes) -> bool:
-        if recipient in members.keys_ever_of(owner_of(folder)):
-            return True
+    @cache
+    def key_holders(folder: bytes) -> set[bytes | None]:
         access = changes.get(folder) or store.folders.access(folder)
-        return any(reader.key == recipient for reader in access.readers)
+        return members.keys_ever_of(owner_of(folder)) | {reader.key for reader in access.readers}
 
     def is_erased(folder: bytes) -> bool:
         state = changes.get(folder) or store.folders.find(folder)
         return state is not None and state.erased
 
-    def among_stored() -> Iterator[int]:
-        for name, access in changes.items():
-            if folder := store.folders.find(name):
-                if access.erased:
-                    yield from store.entries.in_folder(folder)
-                for envelope in store.entries.envelopes(folder):
-                    if not may_hold_key(name, envelope.recipient):
-                        yield envelope.position
+    def swept() -> Iterator[int]:
+        names = sorted({*changes, *backlog.folders(store.db)})
+        for folder in filter(None, map(store.folders.find, names)):
+            if gone := is_erased(folder.name):
+                yield from backlog.first_records(store.db, folder, outbox)
+            holders = set() if gone else key_holders(folder.name)
+            for envelope in store.entries.envelopes(folder):
+                if envelope.recipient not in holders and envelope.position not in outbox:
+                    yield envelope.position
+
+    def among_named() -> Iterator[int]:
         for position, body in store.entries.bodies(p for p, _ in singled_out if p < 2**63).items():
             _, kind, name, _ = label_of(body)
-            if kind != Kind.ENVELOPE and (position, name) in singled_out:
+            if kind != Kind.ENVELOPE and (position, name) in singled_out and position not in outbox:
                 yield position
 
     def among_new() -> Iterator[int]:
@@ -49,7 +55,7 @@ def erased_positions(
             for position, _, body in batch.rows():
                 _, kind, name, _ = label_of(body)
                 if kind == Kind.ENVELOPE:
-                    unwanted = not may_hold_key(name, recipient_of(body))
+                    unwanted = recipient_of(body) not in key_holders(name)
                 else:
                     unwanted = bool(singled_out) and (position, name) in singled_out
                 if unwanted or is_erased(name):
@@ -57,5 +63,4 @@ def erased_positions(
 
     singled_out = {(position, folder) for folder, positions in named for position in positions}
     outbox = store.outbox.span
-    final = (position for position in among_stored() if position not in outbox)
-    return tuple(sorted({*final, *among_new()}))
+    return tuple(sorted({*islice(swept(), backlog.MAX_ERASED), *among_named(), *among_new()}))

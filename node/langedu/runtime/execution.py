@@ -1,13 +1,14 @@
 """Running a block's transactions, and reading off who the members are and who may read what."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from langedu.errors import InvalidError
 from langedu.evm import consent, membership
 from langedu.evm.abi import View
-from langedu.evm.machine import Execution, Machine, Moment, Storage
+from langedu.evm.consent import NoticeKind
+from langedu.evm.machine import Execution, Machine, Moment, Receipt, Storage
 from langedu.evm.transactions import Transaction
 from langedu.ledger.blocks import Outline
 from langedu.ledger.entries import owner_of
@@ -15,6 +16,14 @@ from langedu.ledger.members import Roster
 from langedu.ledger.spec import ChainSpec
 from langedu.ledger.succession import Head
 from langedu.store.folders import Access, Folders, Reader
+
+_GIVES_OR_TAKES_ACCESS = {
+    NoticeKind.CLAIMED,
+    NoticeKind.GUARDIAN_ADDED,
+    NoticeKind.GUARDIAN_REMOVED,
+    NoticeKind.GRANTED,
+    NoticeKind.REVOKED,
+}
 
 
 @dataclass(frozen=True)
@@ -74,27 +83,54 @@ def execute(machine: Machine, spec: ChainSpec, head: Head, outline: Outline) -> 
 def access_changes(
     folders: Folders, view: View, execution: Execution, before: Members, after: Members, time_s: int
 ) -> dict[bytes, Access]:
-    """The new access to each folder that a transaction, an expiry or a member's change affects."""
+    """The new access to each folder that a transaction, an expiry or a member's change affects.
+
+    The contract is read once for each learner whom a transaction changed, which its gas paid for.
+    """
     affected = folders.with_grant_due(time_s)
     for member in membership.changed_members(execution.receipts):
         if (key := before.key_of(member)) and key != after.key_of(member):
             affected += folders.read_by(key)
-    names = {*consent.changed_folders(execution.receipts), *(folder.name for folder in affected)}
-    changes = {name: _access(name, consent.access_of(view, name), after) for name in sorted(names)}
-    notices = consent.notices(execution.receipts)
-    gone = {each.learner for each in notices if each.kind is consent.NoticeKind.LEARNER_ERASED}
-    for each in notices:
-        if each.kind is consent.NoticeKind.FOLDER_ERASED and each.folder and each.learner in gone:
-            changes[each.folder] = Access(erased=True, with_learner=True)
+    changes = {
+        folder.name: Access(
+            folder.learner, readers=_current(folders.readers(folder), after, time_s)
+        )
+        for folder in affected
+    }
+    return dict(sorted((changes | _transacted(view, execution.receipts, after, time_s)).items()))
+
+
+def _transacted(
+    view: View, receipts: Sequence[Receipt], members: Members, time_s: int
+) -> dict[bytes, Access]:
+    # What is neither a learner's nor erased by the end of the block has been detached.
+    changes = dict.fromkeys(consent.changed_folders(receipts), Access())
+    notices = consent.notices(receipts)
+    for pseudonym in {each.learner for each in notices if each.kind in _GIVES_OR_TAKES_ACCESS}:
+        learner = consent.learner(view, pseudonym)
+        for folder in changes.keys() & learner.folders:
+            readers = _current(_readers(learner, owner_of(folder)), members, time_s)
+            changes[folder] = Access(pseudonym, readers=readers)
+    gone = {each.learner for each in notices if each.kind is NoticeKind.LEARNER_ERASED}
+    for pseudonym, folder in consent.erased_folders(receipts):
+        changes[folder] = Access(erased=True, with_learner=pseudonym in gone)
     return changes
 
 
-def _access(folder: bytes, stated: consent.Access, members: Members) -> Access:
-    if stated.learner is None:
-        return Access(erased=stated.erased)
-    readers = [Reader(guardian.encryption_key) for guardian in stated.guardians]
+def _readers(learner: consent.Learner, recorder: int) -> Iterator[Reader]:
+    """Members' keys are left for `_current` to fill in."""
+    yield from (Reader(guardian.encryption_key) for guardian in learner.guardians)
     # The recorder is listed so that guardians hand its keys back after it has lost its own.
-    for member, expiry, _ in (consent.Grant(owner_of(folder), 0), *stated.grants):
-        if key := members.key_of(member):
-            readers.append(Reader(key, member, min(expiry, 2**62) or None))
-    return Access(stated.learner, stated.erased, tuple(readers))
+    yield Reader(b"", recorder)
+    for member, expiry, recorders in learner.grants:
+        if not recorders or recorder in recorders:
+            yield Reader(b"", member, min(expiry, 2**62) or None)
+
+
+def _current(readers: Iterable[Reader], members: Members, time_s: int) -> tuple[Reader, ...]:
+    """Those who are neither expired nor removed, each with their present key."""
+    return tuple(
+        Reader(key, member, expiry)
+        for known, member, expiry in readers
+        if (key := members.key_of(member) if member else known) and (not expiry or expiry > time_s)
+    )

@@ -46,13 +46,28 @@ async def until_level(node: Node) -> None:
     await until(node, lambda: node.chain.head.height >= tip, _LEVELLING_SECONDS)
 
 
+async def catch_up(node: Node, height: int = 0) -> None:
+    """A call may rest on what another node has only just done, as a claim on its invitation."""
+    await _until_caught_up(node)
+    await until_level(node)
+    if not await until(node, lambda: node.chain.head.height >= height, PATIENCE_SECONDS / 3):
+        raise _stuck(node, f"this node has not reached block {height} yet, so nothing was done")
+
+
+async def until_sent_are_final(node: Node, account: bytes) -> None:
+    """Wait for the account's transactions that are waiting now."""
+    sent = set(node.mempool.nonces_of(account).values())
+    if not await until(node, lambda: sent.isdisjoint(node.mempool.waiting), PATIENCE_SECONDS):
+        raise _stuck(node, "the network has not agreed to your last request yet")
+
+
 async def transact(node: Node, private_key: bytes, call: Call) -> Final:
     """Raises `RevertedError`, in the contract's own words, if the contract refuses."""
     chain, account = node.chain, account_of(private_key)
-    await _until_caught_up(node)
-    # The call may rest on what another node has only just done, as a claim does on its invitation.
-    await until_level(node)
-    chain.machine.call(chain.head.state_root, chain.next_moment(), account, call.to, call.data)
+    await catch_up(node)
+    # A dry run cannot see what waits, such as the grant that this call revokes.
+    if not node.mempool.nonces_of(account):
+        chain.machine.call(chain.head.state_root, chain.next_moment(), account, call.to, call.data)
     nonce, gas = node.mempool.next_nonce(account), chain.spec.limits.block_gas
     raw = sign_transaction(private_key, chain.spec.chain_id, nonce, call.to, call.data, gas)
     transaction = node.submit(raw)

@@ -7,7 +7,9 @@ from langedu.ledger.batches import CheckedBatch
 from langedu.ledger.blocks import Outline
 from langedu.ledger.entries import author_of
 from langedu.ledger.votes import Certificate
-from langedu.store.entries import Arrival
+from langedu.store import backlog
+from langedu.store.database import json_array
+from langedu.store.entries import AMONG, Arrival
 from langedu.store.folders import Access, Folder
 from langedu.store.intake import Intake
 from langedu.store.recorder import Lifted, Recorder
@@ -48,10 +50,12 @@ class Finaliser:
         arrivals = self._add_entries(batches, lifted)
         store.blocks.add(outline, certificate)
         for before, after in changes:
+            store.nicknames.follow(before, access[before.name])
             self._clear_outbox_of(before, after, lifted, result)
             if before.readable and not after.readable:
                 self._forget(before, result)
         self._erase(outline.erased, result)
+        backlog.follow(store.db, (after for _, after in changes), len(outline.erased))
         erased = set(outline.erased)
         result.gained = self.intake.take(
             [arrival for arrival in arrivals if arrival.position not in erased],
@@ -136,20 +140,33 @@ class Finaliser:
                 self._recorder.lift(waiting, lifted)
 
     def _forget(self, folder: Folder, result: Consequences) -> None:
-        if folder.owner == self._store.member:
-            self._store.belongings.forget_folder(folder)
+        """It stops being readable at once, however many blocks its bodies take to go."""
+        store = self._store
+        if folder.owner == store.member:
+            self._unindex_own(store.entries.in_folder(folder))
+            store.belongings.forget_folder(folder)
         else:
-            self._store.index.remove(self._store.entries.in_folder(folder))
-        self._store.learners.forget(folder)
+            store.index.remove(store.entries.in_folder(folder))
+        store.learners.forget(folder)
         result.lost = result.deleted = True
 
     def _erase(self, positions: Sequence[int], result: Consequences) -> None:
         if not positions:
             return
         store = self._store
-        own = store.index.remove([each for each in positions if author_of(each) == store.member])
-        store.bury(own)
+        own = self._unindex_own([each for each in positions if author_of(each) == store.member])
         shared, public = store.index.remove(positions), store.catalogue.remove(positions)
         store.entries.detach(positions)
         result.lost |= bool(own or shared or public)
         result.deleted = True
+
+    def _unindex_own(self, positions: Sequence[int]) -> list[int]:
+        store = self._store
+        # A voiding statement that came before its target lies in its own actor's folder.
+        store.db.execute(
+            "INSERT OR IGNORE INTO voided_ids "
+            f"SELECT target FROM records WHERE voids AND position {AMONG}",
+            (json_array(positions),),
+        )
+        store.bury(ids := store.index.remove(positions))
+        return ids

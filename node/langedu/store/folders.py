@@ -89,6 +89,10 @@ class Folders:
         sql = "SELECT key, member, expiry FROM readers WHERE folder = ?"
         return tuple(Reader(*row) for row in self._db.rows(sql, folder.id))
 
+    def is_ward(self, folder: Folder) -> bool:
+        """Whether this node's own guardian has the folder in their care."""
+        return any(not r.member and self._is_this_node(r) for r in self.readers(folder))
+
     def access(self, name: bytes) -> Access:
         folder = self.find(name)
         if folder is None:

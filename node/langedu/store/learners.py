@@ -22,6 +22,8 @@ class Tag(IntEnum):
     SHARED_NAME = 5
     DOOMED = 6
     """This node is yet to ask for the folder's erasure."""
+    INVITED = 7
+    """The expiry of an invitation."""
 
 
 _LINKED_FOLDERS = f"""
@@ -43,6 +45,7 @@ _SAME_LEARNER = f"""
         UNION
         SELECT b.id FROM same JOIN folders AS a USING (id)
         JOIN folders AS b ON b.learner = a.learner AND b.readable
+        WHERE a.id NOT {AMONG} AND b.id NOT {AMONG}
     )
     SELECT id FROM same JOIN folders USING (id) WHERE readable ORDER BY id
 """
@@ -120,10 +123,21 @@ class Learners:
         return sorted(set(map(self.number_of, folders)))
 
     def number_of(self, folder_id: int) -> int:
-        return self._db.value(_SAME_LEARNER, folder_id) or folder_id
+        return next((folder.id for folder in self.folders_of(folder_id)), folder_id)
 
     def folders_of(self, learner: int) -> list[Folder]:
-        return [self._folders.get(each) for each in self._db.column(_SAME_LEARNER, learner)]
+        """Another's pseudonym never joins this node's own folders, since a claim may be wrong.
+
+        Where it would, nobody can tell which of them the shared ones are about: those stand apart.
+        """
+        folders = self._joined(learner)
+        own = [each for each in folders if each.owner == self._member]
+        if len(own) < 2:
+            return folders
+        apart = {each.id for each in own if not self._folders.is_ward(each)}
+        if set(own) <= set(self._joined(own[0].id, apart)):
+            return folders
+        return self._joined(learner, apart)
 
     def joint_folders(self, folders: Iterable[Folder]) -> list[Folder]:
         """Where records about these folders' learner together with others are."""
@@ -181,6 +195,19 @@ class Learners:
 
     def doomed(self) -> list[Folder]:
         found = self._db.column("SELECT folder FROM tags WHERE kind = ?", Tag.DOOMED)
+        return [self._folders.get(each) for each in found]
+
+    def note_invitation(self, folder: Folder, expiry: int) -> None:
+        self._tag(folder, Tag.INVITED, [expiry])
+
+    def may_be_claimed(self, folder: Folder, time_s: int) -> bool:
+        sql = "SELECT 1 FROM tags INDEXED BY tags_by_folder WHERE folder=? AND kind=? AND tag > ?"
+        return not folder.learner and bool(self._db.value(sql, folder.id, Tag.INVITED, time_s))
+
+    def _joined(self, folder_id: int, apart: Iterable[int] = ()) -> list[Folder]:
+        """Follow ties, and the pseudonyms of all folders but those `apart`."""
+        excepted = json_array(apart)
+        found = self._db.column(_SAME_LEARNER, folder_id, excepted, excepted)
         return [self._folders.get(each) for each in found]
 
     def _subject(self, agents: Sequence[str]) -> int:

@@ -6,7 +6,7 @@ from nacl.secret import SecretBox
 
 from langedu.store.blinding import Blinder, Term
 from langedu.store.database import Database
-from langedu.store.folders import Folder
+from langedu.store.folders import Access, Folder
 
 
 class Guests:
@@ -46,3 +46,24 @@ class Nicknames:
             if sealed := self._db.value("SELECT sealed FROM nicknames WHERE folder = ?", folder.id):
                 return self._box.decrypt(sealed).decode()
         return None
+
+    def follow(self, before: Folder, access: Access) -> None:
+        """Keep a detached folder's nickname for the notice, until it or the learner is erased."""
+        if access.erased:
+            learner = before.learner if access.with_learner else None
+            sql = "DELETE FROM detachments WHERE folder = ? OR learner = ?"
+            self._db.execute(sql, (before.id, learner))
+        elif before.learner not in (None, access.learner):
+            self._db.execute(
+                "INSERT INTO detachments "
+                "VALUES (?1, ?2, (SELECT sealed FROM nicknames WHERE folder = ?1))",
+                (before.id, before.learner),
+            )
+
+    def was_detached(self, learner: bytes) -> bool:
+        return bool(self._db.value("SELECT 1 FROM detachments WHERE learner = ?", learner))
+
+    def of_detached(self, learner: bytes) -> str | None:
+        sql = "SELECT sealed FROM detachments WHERE learner = ? AND sealed IS NOT NULL"
+        sealed = self._db.value(sql, learner)
+        return self._box.decrypt(sealed).decode() if sealed else None

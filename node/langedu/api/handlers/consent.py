@@ -6,6 +6,7 @@ from langedu.api.callers import Caller
 from langedu.api.routing import Handlers
 from langedu.errors import ForbiddenError, InvalidError, NotFoundError
 from langedu.evm import consent
+from langedu.evm.machine import RevertedError
 from langedu.ledger.entries import owner_of
 from langedu.records.times import datetime_of
 from langedu.runtime.family import claims
@@ -87,9 +88,13 @@ async def grant(
 @handlers.of(Operations.revoke)
 async def revoke(caller: Caller, learner: str, member: str) -> models.Consent:
     ward = caller.guardian.require_ward(learner)
-    await decide(
-        caller.guardian, ward, consent.revoke(ward, caller.node.chain.members.id_of(member))
-    )
+    call = consent.revoke(ward, caller.node.chain.members.id_of(member))
+    try:
+        await decide(caller.guardian, ward, call)
+    except RevertedError as error:
+        if error.name == "NoGrant":
+            raise InvalidError(f"{member} holds no grant for {learner}") from error
+        raise
     return _consent(caller.guardian, ward, learner)
 
 
@@ -123,9 +128,8 @@ async def add_guardian(caller: Caller, learner: str, card: str, sole: bool) -> m
     await decide(
         caller.guardian, ward, (consent.transfer if sole else consent.add_guardian)(ward, newcomer)
     )
-    return models.Done(
-        f"{_hex(shown.account)} is now {'the only' if sole else 'a'} guardian of {learner}"
-    )
+    done = f"{_hex(shown.account)} is now {'the only' if sole else 'a'} guardian of {learner}"
+    return _with_grants(caller.guardian, ward, done) if sole else models.Done(done)
 
 
 @handlers.of(Operations.remove_guardian)
@@ -134,7 +138,8 @@ async def remove_guardian(caller: Caller, learner: str, account: str) -> models.
     for guardian in consent.learner(caller.node.chain.view(), ward).guardians:
         if _hex(guardian.account) == account.lower():
             await decide(caller.guardian, ward, consent.remove_guardian(ward, guardian.account))
-            return models.Done(f"{account} is no longer a guardian of {learner}")
+            done = f"{account} is no longer a guardian of {learner}"
+            return _with_grants(caller.guardian, ward, done)
     raise NotFoundError(f"{account} is no guardian of {learner}: `langedu consent` lists them")
 
 
@@ -154,6 +159,13 @@ async def change_password(caller: Caller, password: str) -> models.Done:
         raise ForbiddenError("only a hosted guardian has such a password")
     await caller.guardian.change_password(password)
     return models.Done("the password is changed")
+
+
+def _with_grants(viewer: Guardian, pseudonym: bytes, done: str) -> models.Done:
+    """A grant outlasts the guardian who gave it, who may have been a thief."""
+    if members := ", ".join(each.member for each in _consent(viewer, pseudonym).grants):
+        return models.Done(f"{done}. Grants still stand, until a guardian revokes them: {members}")
+    return models.Done(f"{done}. No grants stand")
 
 
 def _consent(viewer: Guardian, pseudonym: bytes, name: str | None = None) -> models.Consent:

@@ -84,11 +84,22 @@ def _in_words(node: Node, folders: Sequence[Folder]) -> str:
         return {node.chain.members.names[owner] for owner in owners}
 
     gone, kept = recorders(erased=True), recorders(erased=False)
-    shares = {"all that": gone - kept, "part of what": gone & kept, "none of what": kept - gone}
-    return ", but ".join(
+    # Only the recorder knew which of its unclaimed and group folders were about the learner.
+    removed = gone - {each.name for each in node.chain.roster.members.values()}
+    shares = {
+        "all that": gone - kept - removed,
+        "part of what": gone & kept | removed,
+        "none of what": kept - gone,
+    }
+    words = ", but ".join(
         f"{share} {' and '.join(sorted(names))} recorded of the learner"
         for share, names in shares.items()
         if names
+    )
+    return words + "".join(
+        f"; {name} has left the network, so its own copy stays, and on other nodes its sealed "
+        "group records and any that nobody claimed"
+        for name in sorted(removed)
     )
 
 

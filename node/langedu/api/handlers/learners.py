@@ -9,7 +9,8 @@ from langedu.api.routing import Handlers
 from langedu.ledger.entries import author_of
 from langedu.records.facts import title_of
 from langedu.records.names import short_name
-from langedu.runtime.family.guardians import Household, add_alias
+from langedu.runtime.family.aliases import add_alias
+from langedu.runtime.family.guardians import Household
 from langedu.runtime.family.viewing import Seen, folders_seen_by, records_in
 from langedu.runtime.node import Node
 from langedu.runtime.reading import find_learner, require_learner
@@ -35,11 +36,12 @@ async def records(
 @handlers.of(Operations.add_name)
 async def add_name(caller: Caller, learner: str, name: str, source: str | None) -> models.Done:
     node, guardian = caller.node, caller.guardian
-    if isinstance(guardian, Household):
-        await add_alias(node, require_learner(node.store, learner, source), name, source)
-    else:
+    message = f"{name} and {learner} now name the same learner"
+    if not isinstance(guardian, Household):
         await guardian.call(guardian.require_ward(learner), name)
-    return models.Done(f"{name} and {learner} now name the same learner")
+    elif await add_alias(node, require_learner(node.store, learner, source), name, source):
+        message += ". Their open invitations have ended: invite the guardian again"
+    return models.Done(message)
 
 
 @handlers.of(Operations.recommend)

@@ -12,7 +12,7 @@ from langedu.runtime.family.codes import Invitation
 from langedu.runtime.family.guardians import Guardian, Household
 from langedu.runtime.node import Node
 from langedu.runtime.reading import NUMBERED
-from langedu.runtime.transacting import transact, until
+from langedu.runtime.transacting import catch_up, transact, until, until_sent_are_final
 from langedu.store.folders import Folder
 from langedu.store.learners import Tag
 
@@ -36,20 +36,34 @@ async def invite(node: Node, folders: Sequence[Folder], days: int) -> tuple[Invi
             "After a wrong claim or a lost key, use `langedu detach` first"
         )
     key, expiry = secrets.token_bytes(32), now_ms() // 1000 + days * DAY_SECONDS
+
+    def note() -> None:
+        for name in names:
+            node.store.learners.note_invitation(node.store.folders.ensure(name), expiry)
+
+    await node.writer.commit(note)
     for name in names:
         await transact(
             node, node.keys.node_keys.account, consent.invite(name, account_of(key), expiry)
         )
-    return Invitation(1, node.spec.chain_id, key, names), expiry
+    return Invitation(1, node.spec.chain_id, key, names, node.chain.head.height), expiry
 
 
 async def claim(guardian: Guardian, invitation: Invitation, name: str | None) -> bytes:
     node = guardian.node
     if invitation.chain_id != node.spec.chain_id:
         raise InvalidError("the invitation is for another network")
+    await catch_up(node, invitation.height)
+    await until_sent_are_final(node, guardian.card.account)
     known = guardian.ward_named(name, own_only=True) if name else None
     if name and known is None:
         guardian.check_free(name)
+    done = _claimed_before(guardian, invitation)
+    if done.keys() >= set(invitation.folders):
+        # Only a claim that was cut short before the ward got a name has anything left to do.
+        called = guardian.name_of(done[invitation.folders[0]])
+        if known or not name or not called.startswith(NUMBERED):
+            raise InvalidError(f"you have already claimed this invitation: the learner is {called}")
     learner = await _redeem(guardian, invitation, known)
     if name and not name.startswith(NUMBERED):
         await guardian.call(learner, name)
@@ -92,11 +106,17 @@ def _recorded_here(node: Node, learner: int) -> list[Folder]:
     return [each for each in own if not learners.has(each, Tag.DOOMED)]
 
 
+def _claimed_before(guardian: Guardian, invitation: Invitation) -> dict[bytes, bytes]:
+    """The invitation's folders that are in this guardian's care, each with its learner."""
+    folders = filter(None, map(guardian.node.store.folders.find, invitation.folders))
+    return {f.name: f.learner for f in folders if f.learner and guardian.guards(f.learner)}
+
+
 async def _redeem(guardian: Guardian, invitation: Invitation, learner: bytes | None) -> bytes:
     node, card = guardian.node, guardian.card
     # A claim of several folders that was cut short goes on where it stopped.
-    done = {f.name: f.learner for f in guardian.guarded_folders() if f.name in invitation.folders}
-    remaining = [name for name in invitation.folders if name not in done] or invitation.folders
+    done = _claimed_before(guardian, invitation)
+    remaining = [name for name in invitation.folders if name not in done]
     learner = learner or next(iter(done.values()), None) or consent.new_learner(card.account)
     for folder in remaining:
         signature = consent.sign_claim(invitation.key, invitation.chain_id, folder, learner, card)

@@ -20,6 +20,8 @@ class Invitation(Packed, frozen=True):
     folders: Annotated[
         tuple[Annotated[bytes, Meta(min_length=20, max_length=20)], ...], Meta(min_length=1)
     ]
+    height: Natural
+    """The block by which it was registered."""
 
 
 class Card(Packed, frozen=True):

@@ -90,7 +90,7 @@ class Household(Guardian):
                 return (
                     store.nicknames.of(store.learners.folders_of(number)) or f"{NUMBERED}{number}"
                 )
-        return "a former ward"
+        return store.nicknames.of_detached(learner) or "a former ward"
 
     async def call(self, learner: bytes, name: str) -> None:
         await call_folders(self.node, self.node.store.folders.of_learner(learner), name)
@@ -102,17 +102,11 @@ async def call_folders(
     """Make the name theirs, and with it whatever this node records under that name."""
     store = node.store
     check_name(name)
-    namespace = namespace_of(node, source or "")
-    agent = str(agent_key(namespace.agent(name)))
 
     def write() -> None:
-        named = find_learner(store, name, source, own_only=True)
-        numbers = [*store.learners.tied_to(agent), *([named] if named else [])]
-        also = [folder for number in numbers for folder in store.learners.folders_of(number)]
         # A block may have taken a folder away since the caller looked, and it must keep no name.
-        current = [store.folders.get(folder.id) for folder in {*folders, *also}]
-        if len({folder.learner for folder in current} - {None}) > 1:
-            raise name_taken(name)
+        current = joined_by(node, folders, name, source)
+        agent = _agent(node, name, source)
         for folder in current:
             if folder.readable:
                 store.learners.call(folder, agent)
@@ -121,12 +115,20 @@ async def call_folders(
     await node.writer.commit(write)
 
 
-async def add_alias(node: Node, learner: int, name: str, source: str | None) -> None:
-    """This node's names come before other members', so an alias must not hide one of theirs."""
-    learners = node.store.learners
-    if not learners.named(name, own_only=True) and set(learners.named(name)) - {learner}:
+def joined_by(node: Node, folders: Sequence[Folder], name: str, source: str | None) -> list[Folder]:
+    """These folders and those that have the name already: never two claimed learners."""
+    store = node.store
+    named = find_learner(store, name, source, own_only=True)
+    numbers = [*store.learners.tied_to(_agent(node, name, source)), *([named] if named else [])]
+    also = [folder for number in numbers for folder in store.learners.folders_of(number)]
+    joined = [store.folders.get(each) for each in {folder.id for folder in (*folders, *also)}]
+    if len({folder.learner for folder in joined} - {None}) > 1:
         raise name_taken(name)
-    await call_folders(node, learners.folders_of(learner), name, source)
+    return joined
+
+
+def _agent(node: Node, name: str, source: str | None) -> str:
+    return str(agent_key(namespace_of(node, source or "").agent(name)))
 
 
 def check_name(name: str) -> None:

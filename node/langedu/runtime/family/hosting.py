@@ -78,7 +78,8 @@ class Guest(Guardian):
         learner = self._names().get(name)
         if learner is None:
             return next((each for each in self.wards() if _numbered(each) == name), None)
-        return learner if self.guards(learner) else None
+        is_ward = self.node.store.folders.of_learner(learner) and self.guards(learner)
+        return learner if is_ward else None
 
     def name_of(self, learner: bytes) -> str:
         names = (name for name, each in reversed(self._names().items()) if each == learner)
@@ -100,8 +101,12 @@ class Guest(Guardian):
         )
 
     def _names(self) -> dict[str, bytes]:
-        folders_of = self.node.store.folders.of_learner
-        return {name: each for name, each in self._stored_names().items() if folders_of(each)}
+        store = self.node.store
+        return {
+            name: learner
+            for name, learner in self._stored_names().items()
+            if store.folders.of_learner(learner) or store.nicknames.was_detached(learner)
+        }
 
     def _stored_names(self) -> dict[str, bytes]:
         """Read afresh, since another request may have changed them."""

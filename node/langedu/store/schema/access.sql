@@ -16,6 +16,9 @@ CREATE INDEX readers_by_folder ON readers (folder);
 CREATE INDEX readers_by_key ON readers (key);
 CREATE INDEX readers_by_expiry ON readers (expiry) WHERE expiry IS NOT NULL;
 
+-- Folders that may hold more to erase than the last block had room for.
+CREATE TABLE unswept (folder BLOB PRIMARY KEY) STRICT, WITHOUT ROWID;
+
 CREATE TABLE envelopes (
     position INTEGER PRIMARY KEY,
     folder INTEGER NOT NULL,
