@@ -1,13 +1,15 @@
 """Whose short names a node uses: its own, or those it had on the network that it moved from."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from langedu.errors import UnavailableError
 from langedu.ledger.entries import positions_of
-from langedu.records.names import Namespace
+from langedu.records.names import Namespace, short_name
 from langedu.records.statements import Statement
 from langedu.runtime.node import Node
 from langedu.store import paging
+from langedu.store.queries import Filter
 
 _FORMER_CHAIN = "chain of short names"
 
@@ -34,3 +36,17 @@ def adopt_former_names(node: Node, statements: Iterable[Statement]) -> None:
                 with node.store.db.transaction():
                     node.store.db.set_setting(_FORMER_CHAIN, chain_id)
                 return
+
+
+def resource_names(node: Node, iris: Iterable[str]) -> dict[str, str]:
+    """Each as its user wrote it, or in full where that could be taken for another resource."""
+    store, short = node.store, {iri: short_name(iri) for iri in iris}
+    uses = Counter(short.values())
+
+    def is_clear(iri: str, name: str) -> bool:
+        if name == iri or iri == (own := namespace_of(node).resource(name)):
+            return True
+        is_taken = store.catalogue.own_item(own) or store.queries.search(Filter(activity=own), 1)
+        return uses[name] == 1 and not is_taken
+
+    return {iri: name if is_clear(iri, name) else iri for iri, name in short.items()}

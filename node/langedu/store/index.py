@@ -27,13 +27,15 @@ _REFERRERS = f"""
     )
     SELECT DISTINCT sequence, position FROM referrers WHERE sequence > 0
 """
-_COLUMNS = 13
+_COLUMNS = 14
+_TAG_BYTES = 8
 
 
 class Indexed(Struct, gc=False):
     sequence: int
     position: int
     folder: int
+    body: bytes
     profile: Profile
 
     @property
@@ -42,7 +44,15 @@ class Indexed(Struct, gc=False):
         timestamp = self.sequence if p.timestamp is None else p.timestamp
         return (
             *(self.sequence, self.position, p.id, self.folder, timestamp, p.verb, p.resource),
-            *(p.score, p.success, p.completion, p.target, p.voids, p.titled),
+            *(
+                p.score,
+                p.success,
+                p.completion,
+                p.target,
+                p.voids,
+                p.titled,
+                self.body[-_TAG_BYTES:],
+            ),
         )
 
 

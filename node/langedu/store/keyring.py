@@ -69,11 +69,9 @@ class Keyring:
     def open(self, body: bytes) -> bytes:
         return self.open_salted(body)[SALT_BYTES:]
 
-    def reopen(self, body: bytes, folder_name: bytes) -> bytes:
+    def reopen(self, body: bytes) -> bytes:
         """Open an indexed record. Its digest was checked then, and its tag shows any change."""
-        _, _, labelled, generation = unpack_label(body)
-        if labelled != folder_name:
-            raise UnopenableError("it belongs in another folder")
+        _, _, folder_name, generation = unpack_label(body)
         keys = self._cache.get((folder_name, generation))
         return decrypt_record(body, keys[0])[1] if keys and len(keys) == 1 else self.open(body)
 

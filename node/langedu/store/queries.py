@@ -138,16 +138,17 @@ class Queries:
     def open(self, sequences: Iterable[int]) -> Iterator[Found]:
         """Open each record that still exists. One that was tampered with is never returned."""
         rows = self._db.rows(
-            "SELECT sequence, position, records.folder, name, bytes FROM json_each(?) "
+            "SELECT sequence, position, records.folder, tag, bytes FROM json_each(?) "
             "CROSS JOIN records ON sequence = value CROSS JOIN entries USING (position) "
-            "CROSS JOIN bodies ON bodies.id = body "
-            "CROSS JOIN folders ON folders.id = records.folder",
+            "CROSS JOIN bodies ON bodies.id = body",
             json_array(sequences),
         )
         reopen = self._keyring.reopen
-        for sequence, position, folder, folder_name, body in rows:
+        for sequence, position, folder, tag, body in rows:
             try:
-                yield Found(sequence, position, folder, reopen(body, folder_name))
+                if not body.endswith(tag):
+                    raise UnopenableError("it is not the body that was indexed")
+                yield Found(sequence, position, folder, reopen(body))
             except UnopenableError as error:
                 raise DamagedError(
                     f"entry {position} is damaged: {error}. Run `langedu-node verify`"

@@ -169,8 +169,9 @@ class Recorder:
             folder = self._folder_of_target(profile, targets) if profile.voids else None
             folder = folder or self.folder_for(profile.learners)
             key = self._sealing_key(folder, bodies)
-            indexed.append(Indexed(sequence, tail + len(bodies), folder.id, profile))
-            bodies.append(seal_record(plaintext, folder.name, folder.generation, key, fresh))
+            body = seal_record(plaintext, folder.name, folder.generation, key, fresh)
+            indexed.append(Indexed(sequence, tail + len(bodies), folder.id, body, profile))
+            bodies.append(body)
         store.outbox.append(bodies)
         store.index.add(indexed)
 

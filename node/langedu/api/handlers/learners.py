@@ -1,5 +1,6 @@
 """A learner's records and names, and what plugins recommend."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
 
 import msgspec
@@ -8,10 +9,10 @@ from langedu.api.callers import Caller
 from langedu.api.routing import Handlers
 from langedu.ledger.entries import author_of
 from langedu.records.facts import title_of
-from langedu.records.names import short_name
 from langedu.runtime.family.aliases import add_alias
 from langedu.runtime.family.guardians import Household
 from langedu.runtime.family.viewing import Seen, folders_seen_by, records_in
+from langedu.runtime.naming import resource_names
 from langedu.runtime.node import Node
 from langedu.runtime.reading import find_learner, require_learner
 from langedu.sdk import models
@@ -28,8 +29,9 @@ async def records(
 ) -> models.Records:
     folders = folders_seen_by(caller.guardian, learner, source)
     page, total = records_in(caller.guardian, folders, slice(start, end := start + limit))
+    names = resource_names(caller.node, filter(None, (seen.facts.activity for seen in page)))
     return models.Records(
-        [_record(caller.node, seen) for seen in page], end if end < total else None
+        [_record(caller.node, seen, names) for seen in page], end if end < total else None
     )
 
 
@@ -50,11 +52,9 @@ async def recommend(
 ) -> models.Recommendations:
     number = find_learner(caller.node.store, learner, source)
     suggestions = await caller.node.plugins.recommend(plugin, number or _NEWCOMER, k, unseen)
+    names = resource_names(caller.node, (each.resource for each in suggestions))
     return models.Recommendations(
-        [
-            models.Recommended(short_name(s.resource), s.title, s.score, s.reason)
-            for s in suggestions
-        ],
+        [models.Recommended(names[s.resource], s.title, s.score, s.reason) for s in suggestions],
         known=number is not None,
     )
 
@@ -71,7 +71,7 @@ async def train(caller: Caller, plugin: str) -> models.Trained:
     return models.Trained(**asdict(await caller.node.plugins.train(plugin)))
 
 
-def _record(node: Node, seen: Seen) -> models.LearnerRecord:
+def _record(node: Node, seen: Seen, names: Mapping[str, str]) -> models.LearnerRecord:
     statement, facts = seen.statement, seen.facts
     display = statement.verb.display or {}
     return models.LearnerRecord(
@@ -80,7 +80,7 @@ def _record(node: Node, seen: Seen) -> models.LearnerRecord:
         height=node.store.blocks.height_at(seen.position),
         timestamp=str(statement.timestamp) if facts.timestamp_us else None,
         verb=next(iter(display.values()), facts.verb),
-        resource=facts.activity and short_name(facts.activity),
+        resource=facts.activity and names[facts.activity],
         title=title_of(statement)
         or (facts.activity and node.store.catalogue.title(facts.activity)),
         score=facts.score,

@@ -14,7 +14,9 @@ CREATE TABLE records (
     completion INTEGER,
     target INTEGER,
     voids INTEGER NOT NULL,
-    titled INTEGER NOT NULL
+    titled INTEGER NOT NULL,
+    -- The end of the body's authentication tag, so that no other body can stand in for it.
+    tag BLOB NOT NULL
 ) STRICT;
 CREATE INDEX records_by_target ON records (target) WHERE target IS NOT NULL;
 
