@@ -26,8 +26,8 @@ def network(tmp_path_factory):
 
 
 def claiming_a_huge_height(node):
-    status = node._status
-    node._status = lambda: replace(status(), height=2**40)
+    status = node.statuses.own
+    node.statuses.own = lambda: replace(status(), height=2**40)
     node._server._blocks = lambda first, only: messages.Blocks([])
 
 

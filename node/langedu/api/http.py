@@ -4,9 +4,10 @@ import asyncio
 import logging
 import math
 import zlib
+from collections import Counter
 from collections.abc import AsyncIterable, AsyncIterator
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import msgspec
 from aiohttp import hdrs, web
@@ -47,6 +48,7 @@ class BodyLimits:
     memory_bytes: int
     """For the bodies of all the requests in progress."""
     used_bytes: int = 0
+    by_address: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass(slots=True)
@@ -62,13 +64,21 @@ class Visit:
     def hold(self, size: int) -> None:
         # A form may carry its own password. Strangers' forms must leave room for the rest.
         room = self.limits.memory_bytes // (1 if self.signed_in else 4)
-        if self.limits.used_bytes + size > room:
+        share = max(self.limits.memory_bytes // 2, MAX_BODY_BYTES)
+        if (
+            self.limits.used_bytes + size > room
+            or self.limits.by_address[self.address] + size > share
+        ):
             raise UnavailableError("the node is taking in all that it can: try again")
         self.limits.used_bytes += size
+        self.limits.by_address[self.address] += size
         self.held_bytes += size
 
     def release(self) -> None:
         self.limits.used_bytes -= self.held_bytes
+        self.limits.by_address[self.address] -= self.held_bytes
+        if not self.limits.by_address[self.address]:
+            del self.limits.by_address[self.address]
         self.body, self.held_bytes = None, 0
 
 

@@ -69,7 +69,8 @@ async def _serve(home: Home, stop: asyncio.Event) -> None:
         node = Node(home)
         stack.push_async_callback(node.stop)
         await node.start()
-        chores = (keep_house(node), keep_forwarding(node), keep_directory(node))
+        chores = [keep_house(node), keep_forwarding(node), keep_directory(node)]
+        chores += [node.folder_watch.run()] if node.folder_watch else []
         tasks = [asyncio.create_task(each) for each in (stop.wait(), node.ended.wait(), *chores)]
         stack.push_async_callback(_cancel, tasks)
         await stack.enter_async_context(listening(make_app(node), endpoints, node.config))

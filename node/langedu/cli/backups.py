@@ -68,6 +68,7 @@ def recover(
     home: HomePath = DEFAULT_HOME,
     http: Http = DEFAULT_HTTP,
     listen: Listen = "",
+    full: Annotated[bool, Option("--full", help="Keep every block, even as a family.")] = False,
     as_json: Json = False,
 ) -> None:
     """Make a home from the key file alone. The node fetches its final records from its peers."""
@@ -75,7 +76,7 @@ def recover(
     from langedu.runtime.home import KeyFile, read_toml
 
     folder, way_in = home_at(home), founding.read_way_in(file)
-    settings = {"http": http, "listen": listen}
+    settings = {"http": http, "listen": listen} | ({"light": False} if full else {})
     name = founding.recover(folder, read_toml(key, KeyFile), way_in, settings).name
     lines = (f"Made {folder.path} for {name}.", *_AFTERWARDS)
     show(as_json, {"home": str(folder.path), "member": name}, lines)

@@ -15,6 +15,7 @@ class Status(Packed, frozen=True, tag="status"):
     """Sent on connecting and after each final block."""
 
     height: Natural
+    head: Hash
     clock_ms: Natural
     light: bool
     """A light node has no blocks to serve."""

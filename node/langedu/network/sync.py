@@ -16,6 +16,7 @@ PATIENCE_SECONDS = 2.0
 """After this long without an answer, another peer is asked as well."""
 GRACE_SECONDS = 0.5
 """A validator that is one block behind is usually about to decide that block itself."""
+RECENT_SECONDS = 2.0
 REST_SECONDS = 1.0
 TICK_SECONDS = 0.25
 
@@ -40,6 +41,7 @@ class _Peer:
     answer_due: float | None = None
     rests_until: float = 0.0
     last_owed: int = 0
+    asked: tuple[float, dict[int, int]] | None = None
 
 
 class Sync:
@@ -53,6 +55,8 @@ class Sync:
         self._loop = asyncio.get_running_loop()
         self._peers: dict[int, _Peer] = {}
         self._waited: defaultdict[int, float] = defaultdict(float)
+        self._answered: tuple[float, dict[int, int]] = (-RECENT_SECONDS, {})
+        """When the last request that brought blocks was sent, and the peers' heights then."""
         self._behind_since: tuple[int, float] | None = None
         self._tick: asyncio.TimerHandle | None = None
 
@@ -61,7 +65,13 @@ class Sync:
 
     def is_caught_up(self, me: int, validators: ValidatorSet) -> bool:
         """Whether a quorum of the validators says that it has no block that this node lacks."""
-        level = {m for m, peer in self._peers.items() if peer.height <= self._replica.height}
+        # On a busy chain a distant node is always a block behind, so a moment ago must do.
+        when, then = self._answered
+        earlier = then if self._loop.time() - when < RECENT_SECONDS else {}
+        height = self._replica.height
+        level = {
+            m for m, p in self._peers.items() if min(p.height, earlier.get(m, p.height)) <= height
+        }
         return len((level | {me}).intersection(validators.ids)) >= validators.quorum
 
     def heard(self, member: int, height: int) -> None:
@@ -95,6 +105,8 @@ class Sync:
             self._fail(peer)
         elif isinstance(answer, Bodies):
             peer.last_owed = 0
+        elif peer.asked:
+            self._answered = peer.asked
         self.poll()
 
     def poll(self) -> None:
@@ -134,7 +146,7 @@ class Sync:
         dues = [due for member in members if (due := peers[member].answer_due) is not None]
         if free and all(now > due - ANSWER_SECONDS + PATIENCE_SECONDS for due in dues):
             best = min(free, key=self._waited.__getitem__)
-            peers[best].answer_due = now + ANSWER_SECONDS
+            peers[best].answer_due, peers[best].asked = now + ANSWER_SECONDS, (now, self.heights())
             self._send(best, request(peers[best]))
 
     def _next_bodies(self, peer: _Peer) -> GetBodies:

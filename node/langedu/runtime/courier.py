@@ -22,6 +22,7 @@ from langedu.store.queries import Found
 
 BATCH_STATEMENTS = 256
 BATCH_BYTES = 2**20
+_CATCH_UP_SECONDS = 0.25
 FIRST_WAIT_SECONDS = 0.25
 LONGEST_WAIT_SECONDS = 300.0
 
@@ -70,6 +71,10 @@ class Courier:
         if not batch:
             self.problem = None
             await self._node.next_block()
+            return
+        if not self._node.is_caught_up():
+            # A block that this node has yet to fetch may erase them.
+            await asyncio.sleep(_CATCH_UP_SECONDS)
             return
         status = await self._post(session, batch)
         is_refusal = status in _REFUSED

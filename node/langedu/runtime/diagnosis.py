@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator
-from statistics import median
 
 from langedu.ledger.members import ValidatorSet
 from langedu.runtime.clock import now_ms
@@ -44,8 +43,9 @@ def _of_links(node: Node) -> Iterator[str]:
         yield f"{reachable} of {len(validators)} validators reachable, {validators.quorum} needed"
     for member, reason in node.peers.transport.refusals.items():
         yield f"no link with {chain.members.names.get(member, member)}: {reason}"
-    offsets = node.clock_offsets_ms.values()
-    if offsets and abs(offset := median(offsets)) > node.spec.limits.clock_skew_ms / 2:
+    for member in node.statuses.on_another_history():
+        yield f"{chain.members.names.get(member, member)} holds blocks that differ from this node's"
+    if abs(offset := node.statuses.clock_offset_ms()) > node.spec.limits.clock_skew_ms / 2:
         way = "behind" if offset > 0 else "ahead of"
         yield f"this node's clock is {abs(offset) / 1000:,.0f} s {way} its peers'"
 
@@ -58,7 +58,9 @@ def _of_chain(node: Node) -> Iterator[str]:
     if chain.head.height < node.known_height:
         yield f"not voting or sending records before block {node.known_height:,}, which exists"
     if node.folder_watch:
-        for member in node.folder_watch.omitters:
+        if node.folder_watch.is_overdue():
+            yield "the validators have not confirmed that this node has all its learners' records"
+        for member in node.folder_watch.omitters():
             yield f"{chain.members.names[member]} left entries out; they were fetched from others"
         if node.member in chain.roster.validators:
             yield "this member is a validator, and a light node cannot vote"
@@ -72,6 +74,11 @@ def _of_chain(node: Node) -> Iterator[str]:
 
 
 def _of_voting(node: Node) -> Iterator[str]:
+    if awaited := [node.chain.members.names[member] for member in node.awaited_members()]:
+        yield (
+            f"making no blocks: {', '.join(awaited[:10])} may hold later ones than this restored "
+            "node. Bring them online, or see `resume_alone` in the operating guide"
+        )
     if node.voting.trouble:
         yield node.voting.trouble
     if node.voting.engine and node.voting.engine.recovering:

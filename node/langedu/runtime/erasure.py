@@ -5,7 +5,7 @@ from functools import cache
 from itertools import islice
 
 from langedu.ledger.batches import CheckedBatch
-from langedu.ledger.entries import Kind, label_of, owner_of, recipient_of
+from langedu.ledger.entries import Kind, label_of, owner_of, recipient_of, unpack_label
 from langedu.runtime.execution import Members
 from langedu.store import backlog
 from langedu.store.folders import Access
@@ -30,6 +30,7 @@ def erased_positions(
         access = changes.get(folder) or store.folders.access(folder)
         return members.keys_ever_of(owner_of(folder)) | {reader.key for reader in access.readers}
 
+    @cache
     def is_erased(folder: bytes) -> bool:
         state = changes.get(folder) or store.folders.find(folder)
         return state is not None and state.erased
@@ -51,10 +52,11 @@ def erased_positions(
                 yield position
 
     def among_new() -> Iterator[int]:
+        envelope = Kind.ENVELOPE
         for batch in batches:
             for position, _, body in batch.rows():
-                _, kind, name, _ = label_of(body)
-                if kind == Kind.ENVELOPE:
+                _, kind, name, _ = unpack_label(body)
+                if kind == envelope:
                     unwanted = recipient_of(body) not in key_holders(name)
                 else:
                     unwanted = bool(singled_out) and (position, name) in singled_out

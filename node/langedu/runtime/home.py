@@ -42,6 +42,8 @@ class Config(_File, frozen=True, kw_only=True):
     """Where peers connect. Empty for a node that only dials out."""
     light: bool = False
     """Keep only the headers and this node's own learners' entries."""
+    resume_alone: bool = False
+    """A restored sole validator goes on without hearing that no member has a later block."""
     tls_certificate: str = ""
     """PEM files. A relative path starts at the home."""
     tls_key: str = ""

@@ -5,12 +5,12 @@ Any peer can then list it, and an entry that is missing is owed until it arrives
 """
 
 import asyncio
+import heapq
 import logging
+import math
 import random
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Collection
-from contextlib import suppress
-from itertools import islice
 
 from langedu.errors import UnavailableError
 from langedu.ledger.blocks import Outline
@@ -23,6 +23,8 @@ from langedu.runtime.listings import digest_of, listing_at
 from langedu.runtime.peers import Peers
 
 ANSWER_SECONDS = 5.0
+OVERDUE_SECONDS = 15.0
+REMEMBERED_SECONDS = 600.0
 REST_SECONDS = 0.25
 REST_SECONDS_PER_ENTRY = 0.000_2
 """A validator reads a whole folder to state its digest, so large ones are asked for less often."""
@@ -37,41 +39,52 @@ class FolderWatch:
         self._peers = peers
         self._sync = sync
         self._loop = asyncio.get_running_loop()
-        self._answers: asyncio.Queue[tuple[int, Digests | Listing]] = asyncio.Queue(256)
+        self._answers: asyncio.Queue[Digests | Listing] = asyncio.Queue()
+        self._awaited: set[int] = set()
+        self._answers_it: Callable[[int, Digests | Listing], bool] = lambda *_: False
         self._stirred = asyncio.Event()
         self._rests_until: dict[bytes, float] = {}
-        self.unconfirmed: set[bytes] = set()
+        self._doubted_since: dict[bytes, float] = {}
         """The folders that may have gained entries which this node does not know of."""
-        self.omitters: set[int] = set()
-        """The members whose last listing was not the one that the validators signed."""
+        self._omitted_at: dict[int, float] = {}
         self._doubt(chain.members.names)
+
+    def omitters(self) -> list[int]:
+        """The members that lately listed less than the validators had signed for."""
+        since = self._loop.time() - REMEMBERED_SECONDS
+        return [member for member, time in self._omitted_at.items() if time > since]
+
+    def is_overdue(self) -> bool:
+        due = (max(since, self._rests_until.get(f, 0)) for f, since in self._doubted_since.items())
+        return min(due, default=math.inf) < self._loop.time() - OVERDUE_SECONDS
 
     def block_applied(self, outline: Outline) -> None:
         self._doubt({batch.member for batch in outline.batches})
 
     def received(self, member: int, answer: Digests | Listing) -> None:
-        with suppress(asyncio.QueueFull):
-            self._answers.put_nowait((member, answer))
+        if member in self._awaited and self._answers_it(member, answer):
+            self._awaited.remove(member)
+            self._answers.put_nowait(answer)
 
     async def run(self) -> None:
         while True:
             await self._stirred.wait()
-            rested = (
-                f for f in self.unconfirmed if self._rests_until.get(f, 0) <= self._loop.time()
-            )
-            if folders := list(islice(rested, MAX_FOLDERS)):
+            now, rests = self._loop.time(), self._rests_until
+            rested = [folder for folder in self._doubted_since if rests.get(folder, 0) <= now]
+            if folders := heapq.nsmallest(MAX_FOLDERS, rested, key=lambda f: rests.get(f, 0)):
                 try:
                     await self._confirm(folders)
                 except UnavailableError as error:
                     log.error("cannot note what to fetch: %s", error)
-            if not self.unconfirmed:
+            if not self._doubted_since:
                 self._stirred.clear()
             await asyncio.sleep(REST_SECONDS)
 
     def _doubt(self, authors: Collection[int]) -> None:
         store = self._store
-        self.unconfirmed.update(public_folder(each) for each in authors if each != store.member)
-        self.unconfirmed.update(folder.name for folder in store.folders.claimed_and_readable())
+        public = (public_folder(each) for each in authors if each != store.member)
+        for folder in (*public, *(each.name for each in store.folders.claimed_and_readable())):
+            self._doubted_since.setdefault(folder, self._loop.time())
         self._stirred.set()
 
     async def _confirm(self, folders: list[bytes]) -> None:
@@ -91,7 +104,7 @@ class FolderWatch:
                 self._owe(listing := stated, height)
             self._rests_until[folder] = self._loop.time() + len(listing) * REST_SECONDS_PER_ENTRY
             if chain.head.height == height:
-                self.unconfirmed.discard(folder)
+                del self._doubted_since[folder]
 
     async def _agreed_digests(
         self, members: list[int], needed: int, request: GetDigests
@@ -122,16 +135,25 @@ class FolderWatch:
                 request.folder,
             )
 
+        wrong: dict[int, list[int]] = {}
         for member in random.sample(members, len(members)):
             async for answer in self._ask([member], request, is_answer):
                 if isinstance(answer, Listing) and digest_of(answer.positions) == digest:
-                    self.omitters.discard(member)
+                    self._blame(wrong, answer.positions)
                     return answer.positions
-                # One that is further on may have applied an erasure which this node has not.
-                if self._sync.heights().get(member) == request.height:
-                    log.warning("member %d left something out of a folder's listing", member)
-                    self.omitters.add(member)
+                # One that is further on may have applied an erasure which the others have not.
+                if (
+                    isinstance(answer, Listing)
+                    and self._sync.heights().get(member) == request.height
+                ):
+                    wrong[member] = answer.positions
         return None
+
+    def _blame(self, listings: dict[int, list[int]], signed: list[int]) -> None:
+        for member, listing in listings.items():
+            if not set(listing).issuperset(signed):
+                log.warning("member %d left something out of a folder's listing", member)
+                self._omitted_at[member] = self._loop.time()
 
     async def _ask(
         self,
@@ -141,16 +163,15 @@ class FolderWatch:
     ) -> AsyncIterator[Digests | Listing]:
         """Yield each member's first answer, until all have answered or the time is up."""
         self._peers.send_all(members, request)
-        silent, deadline = set(members), self._loop.time() + ANSWER_SECONDS
-        while silent:
+        self._answers, self._awaited, self._answers_it = asyncio.Queue(), set(members), answers_it
+        deadline = self._loop.time() + ANSWER_SECONDS
+        for _ in members:
             try:
                 async with asyncio.timeout_at(deadline):
-                    member, answer = await self._answers.get()
+                    answer = await self._answers.get()
             except TimeoutError:
                 return
-            if member in silent and answers_it(member, answer):
-                silent.remove(member)
-                yield answer
+            yield answer
 
     def _owe(self, listing: list[int], height: int) -> None:
         store, wanted = self._store, set(listing)

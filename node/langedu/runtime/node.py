@@ -38,6 +38,7 @@ from langedu.runtime.proposals import Proposals
 from langedu.runtime.reading import history_settings
 from langedu.runtime.replica import Replica
 from langedu.runtime.serving import Request, Server, Turns
+from langedu.runtime.statuses import Statuses
 from langedu.runtime.voting import Voting
 from langedu.runtime.writer import Writer
 from langedu.store.forwards import Forwards
@@ -86,8 +87,7 @@ class Node:
         )
         settings = history_settings(home.database, reading_keys)
         self.plugins = PluginHost("langedu.runtime.history:open_history", lambda: settings)
-        self.clock_offsets_ms: dict[int, int] = {}
-        """How far each peer's clock is ahead of this node's."""
+        self.statuses = Statuses(chain)
         self.ended = asyncio.Event()
         """Set when the chain admits this node or replaces its key, so that it must start anew."""
         self.fatal: str | None = None
@@ -98,8 +98,6 @@ class Node:
         """Held while this node claims its own folders, since a second invitation ends the first."""
         self._next_block = asyncio.Event()
         self._expiry: asyncio.TimerHandle | None = None
-        self._watching: asyncio.Task[None] | None = None
-        self._upgraded: set[int] = set()
         network = home.network()
         self.known_height = network.height if network else 0
         """A height that the chain is known to have reached, perhaps with other members."""
@@ -116,18 +114,14 @@ class Node:
         self._link()
         await self.peers.transport.start()
         self.confirmations.settle()
-        self.voting.allow(self._is_whole() and not self.config.light)
+        self._allow_voting()
         self.voting.start()
         self._watch_expiry()
         self._dispatch.poke()
         # A batch makes thousands of short-lived tuples, and few cycles.
         gc.set_threshold(50_000)
-        if self.folder_watch:
-            self._watching = asyncio.create_task(self.folder_watch.run())
 
     async def stop(self) -> None:
-        if self._watching:
-            self._watching.cancel()
         self.voting.stop()
         self.sync.stop()
         await self.peers.transport.stop()
@@ -150,6 +144,13 @@ class Node:
             return False
         return self.sync.is_caught_up(self.member, self.chain.roster.validators)
 
+    def awaited_members(self) -> list[int]:
+        """A sole validator that lost its vote log would fork from any block that it has lost."""
+        is_sole = self.chain.roster.validators.ids == (self.member,)
+        if is_sole and not self.vote_log.intact and not self.config.resume_alone:
+            return self.statuses.may_be_ahead()
+        return []
+
     async def next_block(self) -> None:
         """Wait for the next block, or for bodies that were owed."""
         await self._next_block.wait()
@@ -165,13 +166,13 @@ class Node:
 
     def connected(self, member: int) -> None:
         self.peers.connected.add(member)
-        self.peers.send(member, self._status())
+        self.peers.send(member, self.statuses.own())
         self.voting.tell(Engine.peer_connected, member)
         self._dispatch.inform([member])
 
     def disconnected(self, member: int) -> None:
         self.peers.connected.discard(member)
-        self.clock_offsets_ms.pop(member, None)
+        self.statuses.forget(member)
         self.sync.lost(member)
         self.voting.tell(Engine.peer_disconnected, member)
 
@@ -217,23 +218,26 @@ class Node:
                 self.voting.tell(Engine.received, member, message)
 
     def _heard(self, member: int, status: messages.Status) -> None:
-        self.clock_offsets_ms[member] = status.clock_ms - now_ms()
-        validators = self.chain.roster.validators
-        if status.block_format > FORMAT_VERSION:
-            self._upgraded.add(member)
-        if len(self._upgraded.intersection(validators.ids)) > validators.tolerated:
+        self.statuses.hear(member, status)
+        if newer := self.statuses.newer_format():
             self.fatal = (
-                f"the network makes blocks of format {status.block_format}, and this version of "
+                f"the network makes blocks of format {newer}, and this version of "
                 f"LangEdu reads format {FORMAT_VERSION}: upgrade this node"
             )
-            self.ended.set()
-        elif not status.light:
+            self._end()
+            return
+        if not status.light:
             self.sync.heard(member, status.height)
-            self.stirred.set()
-            self._dispatch.poke()
+        if not self.vote_log.intact:
+            self._allow_voting()
+            self.voting.tell(Engine.recheck)
+        self.stirred.set()
+        self._dispatch.poke()
 
-    def _status(self) -> messages.Status:
-        return messages.Status(self.chain.head.height, now_ms(), self.config.light, FORMAT_VERSION)
+    def _end(self) -> None:
+        """Later blocks would be applied as the wrong member, or in the wrong format."""
+        self.replica.is_closed = True
+        self.ended.set()
 
     def _finalise(self, block: Executed, certificate: Certificate) -> None:
         before = self.chain.roster
@@ -244,7 +248,7 @@ class Node:
             self.plugins.data_changed()
         self._held.release()
         self._proposals.reset()
-        self.peers.send_all(self.peers.connected, self._status())
+        self.peers.send_all(self.peers.connected, self.statuses.own())
         rekeyed = self._follow_roster(before)
         self.pool.prune(rekeyed)
         self.mempool.prune(rekeyed)
@@ -254,7 +258,7 @@ class Node:
         self._announce_progress()
         self._watch_expiry()
         self._dispatch.poke()
-        self.voting.allow(self._is_whole() and not self.config.light)
+        self._allow_voting()
         self.voting.next_height()
 
     def _follow_roster(self, before: Roster) -> set[int]:
@@ -270,7 +274,7 @@ class Node:
         asyncio.get_running_loop().call_later(_FAREWELL_SECONDS, self._link)
         self._dispatch.inform(set(roster.validators.ids).difference(before.validators.ids))
         if self.member in rekeyed or (not self.member and self.is_member):
-            self.ended.set()
+            self._end()
         return rekeyed
 
     def _link(self, leaving: Sequence[Member] = ()) -> None:
@@ -280,7 +284,11 @@ class Node:
         self.peers.transport.set_members([*leaving, *members.values()])
 
     def _is_whole(self) -> bool:
-        return self.chain.head.height >= self.known_height and not self.replica.owes()
+        is_behind = self.chain.head.height < self.known_height or self.awaited_members()
+        return not is_behind and not self.replica.owes()
+
+    def _allow_voting(self) -> None:
+        self.voting.allow(self._is_whole() and not self.config.light)
 
     def _announce_progress(self) -> None:
         self.stirred.set()
@@ -292,7 +300,7 @@ class Node:
         self.plugins.data_changed()
         self.pool.prune(set())
         self._dispatch.poke()
-        self.voting.allow(self._is_whole() and not self.config.light)
+        self._allow_voting()
         self.voting.tell(Engine.recheck)
 
     def _written(self) -> None:

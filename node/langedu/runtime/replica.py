@@ -21,6 +21,7 @@ class Replica:
         self._finalise = finalise
         self._bodies_arrived = bodies_arrived
         self.is_light = chain.store.is_light
+        self.is_closed = False
 
     @property
     def height(self) -> int:
@@ -32,7 +33,7 @@ class Replica:
 
     def accept_block(self, data: bytes) -> None:
         block = decode_block(data, self._chain.spec.magic_number)
-        if block.header.height > self.height:
+        if block.header.height > self.height and not self.is_closed:
             self._finalise(self._chain.check_final(block), block.certificate)
 
     def owed(self, limit: int, after: int = 0) -> Sequence[int]:

@@ -97,6 +97,6 @@ def _of_content(store: Store, audit: Audit, outline: Outline) -> Iterator[str]:
 
 def _has_commitments(store: Store, batch: BatchHeader) -> bool:
     held, paths = store.entries.commitments(batch.positions), store.paths
-    if store.keeps_whole(batch):
+    if len(held) == batch.count or not store.is_light:
         return merkle.root(held.values()) == batch.entries_root
     return all(paths.leads_to_block(p, commitment, paths.of(p)) for p, commitment in held.items())
