@@ -75,6 +75,6 @@ def test_an_edited_record_is_not_served(original, machine):
 def test_a_record_is_not_served_under_the_id_of_another(original, machine):
     node = machine("school")
     other = "(SELECT body FROM entries WHERE position = (SELECT max(position) FROM records))"
-    edited(original, node.home.path, f"UPDATE entries SET body = {other} WHERE position = {FIRST}")
+    edited(original, node.home.path, f"UPDATE records SET body = {other} WHERE position = {FIRST}")
     answer = node.start().http.get("/xapi/statements", params={"statementId": original[1][0]})
     assert not answer.is_success

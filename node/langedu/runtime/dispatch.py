@@ -11,7 +11,7 @@ from langedu.runtime.mempool import Mempool
 from langedu.runtime.peers import Peers
 from langedu.runtime.pool import BatchPool
 
-GATHER_SECONDS = 0.04
+GATHER_SECONDS = 0.06
 """The least time between two batches, so that single statements share a signature."""
 RESEND_SECONDS = 5.0
 

@@ -14,7 +14,7 @@ from langedu.store.store import Store
 _ENTRIES = """
     SELECT e.position, commitment, e.folder, bytes, o.position, v.folder, v.generation, v.recipient,
         r.*
-    FROM entries AS e LEFT JOIN bodies ON bodies.id = body LEFT JOIN owed AS o USING (position)
+    FROM entries AS e LEFT JOIN bodies ON bodies.id = e.body LEFT JOIN owed AS o USING (position)
     LEFT JOIN envelopes AS v USING (position) LEFT JOIN records AS r USING (position)
     WHERE e.position >= ? AND e.position < ?
 """

@@ -38,7 +38,7 @@ class Entries:
 
     def add(self, entries: Iterable[tuple[int, bytes, bytes]]) -> list[Arrival]:
         """Store each (position, commitment, entry). A detached entry's body is then owed."""
-        body_id = self._db.value("SELECT max(id) FROM bodies") or 0
+        body_id = self.next_body_id() - 1
         rows: list[object] = []
         bodies: list[object] = []
         filed: list[int] = []
@@ -66,6 +66,13 @@ class Entries:
         self._db.insert("owed", 1, owed)
         self._filed.add(filed)
         return arrivals
+
+    def next_body_id(self) -> int:
+        """Bodies are numbered in the order that they are added."""
+        return int(self._db.value("SELECT max(id) FROM bodies") or 0) + 1
+
+    def body_id(self, position: int) -> int:
+        return int(self._db.value("SELECT body FROM entries WHERE position = ?", position))
 
     def detach(self, positions: Collection[int]) -> None:
         """Destroy the bodies and keep the commitments."""

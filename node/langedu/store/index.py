@@ -27,7 +27,7 @@ _REFERRERS = f"""
     )
     SELECT DISTINCT sequence, position FROM referrers WHERE sequence > 0
 """
-_COLUMNS = 14
+_COLUMNS = 15
 _TAG_BYTES = 8
 
 
@@ -35,6 +35,7 @@ class Indexed(Struct, gc=False):
     sequence: int
     position: int
     folder: int
+    body_id: int
     body: bytes
     profile: Profile
 
@@ -44,15 +45,8 @@ class Indexed(Struct, gc=False):
         timestamp = self.sequence if p.timestamp is None else p.timestamp
         return (
             *(self.sequence, self.position, p.id, self.folder, timestamp, p.verb, p.resource),
-            *(
-                p.score,
-                p.success,
-                p.completion,
-                p.target,
-                p.voids,
-                p.titled,
-                self.body[-_TAG_BYTES:],
-            ),
+            *(p.score, p.success, p.completion, p.target, p.voids, p.titled),
+            *(self.body_id, self.body[-_TAG_BYTES:]),
         )
 
 

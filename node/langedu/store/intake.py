@@ -99,9 +99,8 @@ def open_indexed(store: Store, position: int, folder: Folder, body: bytes) -> In
     statement = stored_statement(store.keyring.open(body))
     own = author_of(position) == store.member
     sequence = max(parse_time(str(statement.stored)), 1) if own else -position
-    return Indexed(
-        sequence, position, folder.id, body, store.drafter.profile(statement, folder.owner)
-    )
+    profile = store.drafter.profile(statement, folder.owner)
+    return Indexed(sequence, position, folder.id, store.entries.body_id(position), body, profile)
 
 
 def stored_statement(plaintext: bytes) -> Statement:

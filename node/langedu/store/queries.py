@@ -16,6 +16,10 @@ from langedu.store.keyring import Keyring
 from langedu.store.mentions import Mentions
 
 END_OF_TIME = 2**62
+_ANY_VOIDED = """
+    SELECT EXISTS (SELECT 1 FROM records WHERE target IS NOT NULL)
+    OR EXISTS (SELECT 1 FROM voided_ids)
+"""
 
 
 class DamagedError(LangEduError):
@@ -82,10 +86,7 @@ class Queries:
             page = self._mentions.search(
                 conditions, after, through, ascending=ascending, limit=limit
             )
-            sql = (
-                "SELECT sequence FROM json_each(?) CROSS JOIN standing_records ON sequence = value"
-            )
-            found += self._db.column(sql, json_array(page))
+            found += self._standing(page)
             if len(page) < limit:
                 break
             after, through = (page[-1], through) if ascending else (after, page[-1] - 1)
@@ -139,8 +140,7 @@ class Queries:
         """Open each record that still exists. One that was tampered with is never returned."""
         rows = self._db.rows(
             "SELECT sequence, position, records.folder, tag, bytes FROM json_each(?) "
-            "CROSS JOIN records ON sequence = value CROSS JOIN entries USING (position) "
-            "CROSS JOIN bodies ON bodies.id = body",
+            "CROSS JOIN records ON sequence = value CROSS JOIN bodies ON bodies.id = body",
             json_array(sequences),
         )
         reopen = self._keyring.reopen
@@ -153,6 +153,12 @@ class Queries:
                 raise DamagedError(
                     f"entry {position} is damaged: {error}. Run `langedu-node verify`"
                 ) from error
+
+    def _standing(self, sequences: list[int]) -> list[int]:
+        if not self._db.value(_ANY_VOIDED):
+            return sequences
+        sql = "SELECT sequence FROM json_each(?) CROSS JOIN standing_records ON sequence = value"
+        return self._db.column(sql, json_array(sequences))
 
     def _conditions(self, wanted: Filter) -> list[tuple[int, int]]:
         """For each filter, the two terms of which a record needs either; the rarest kind first."""

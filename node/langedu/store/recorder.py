@@ -161,7 +161,7 @@ class Recorder:
     def _add(self, records: Iterable[tuple[int, bytes, Profile]]) -> None:
         """Seal, append and index each (sequence, plaintext, profile)."""
         store, records = self._store, list(records)
-        tail, fresh = store.outbox.tail(), randomness()
+        tail, first_body, fresh = store.outbox.tail(), store.entries.next_body_id(), randomness()
         bodies: list[bytes] = []
         indexed = []
         targets = {p.id: p for *_, p in records} if any(p.voids for *_, p in records) else {}
@@ -170,7 +170,8 @@ class Recorder:
             folder = folder or self.folder_for(profile.learners)
             key = self._sealing_key(folder, bodies)
             body = seal_record(plaintext, folder.name, folder.generation, key, fresh)
-            indexed.append(Indexed(sequence, tail + len(bodies), folder.id, body, profile))
+            at = len(bodies)
+            indexed.append(Indexed(sequence, tail + at, folder.id, first_body + at, body, profile))
             bodies.append(body)
         store.outbox.append(bodies)
         store.index.add(indexed)

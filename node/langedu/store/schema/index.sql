@@ -15,6 +15,7 @@ CREATE TABLE records (
     target INTEGER,
     voids INTEGER NOT NULL,
     titled INTEGER NOT NULL,
+    body INTEGER NOT NULL,
     -- The end of the body's authentication tag, so that no other body can stand in for it.
     tag BLOB NOT NULL
 ) STRICT;
