@@ -100,6 +100,18 @@ def test_a_record_stays_voided_when_its_early_voiding_is_erased(world):
     assert target["id"] not in repr(all_statements(world.school))
 
 
+def test_a_record_that_arrives_voided_is_shown_to_no_guardian_and_erased_with_the_child(world):
+    target, other = statement("gil", result={"response": "a wrong mark"}), statement("gil")
+    post(world.school, [voiding(target["id"], "gils-teacher")])
+    post(world.school, [target, other])
+    world.family.claim(world.school.invite(mail("gil")).code, "Gil")
+    assert eventually(lambda: ids(world.family, "Gil")) == [other["id"]]
+    by_id = {"voidedStatementId": target["id"]}
+    assert world.school.http.get("/xapi/statements", params=by_id).status_code == 200
+    world.erase(world.family, "Gil")
+    assert world.school.http.get("/xapi/statements", params=by_id).status_code == 404
+
+
 def test_a_revocation_queues_behind_the_grant_that_it_ends(world):
     def waiting():
         asked = ["eth_getTransactionCount", account]

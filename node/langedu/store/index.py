@@ -18,6 +18,10 @@ from langedu.store.postings import Postings
 REFERENCE_DEPTH = 16
 """How many statement references a query follows."""
 
+ANY_VOIDED = """
+    SELECT EXISTS (SELECT 1 FROM records WHERE target IS NOT NULL)
+    OR EXISTS (SELECT 1 FROM voided_ids)
+"""
 _REFERRERS = f"""
     WITH RECURSIVE referrers (id, sequence, position, depth) AS (
         SELECT id, sequence, position, 1 FROM records WHERE target {AMONG}
@@ -89,6 +93,13 @@ class Index:
 
     def erased_among(self, ids: Iterable[int]) -> set[int]:
         return set(self._db.column(f"SELECT id FROM erased_ids WHERE id {AMONG}", json_array(ids)))
+
+    def voided_among(self, ids: Iterable[int]) -> set[int]:
+        if not self._db.value(ANY_VOIDED):
+            return set()
+        sql = f"SELECT target FROM records WHERE voids AND target {AMONG} "
+        sql += f"UNION SELECT id FROM voided_ids WHERE id {AMONG}"
+        return set(self._db.column(sql, among := json_array(ids), among))
 
     def remember_erased(self, ids: Iterable[int]) -> None:
         """So that sending the same statements again does not bring them back."""

@@ -12,14 +12,11 @@ from langedu.store.blinding import Blinder, Term
 from langedu.store.database import Database, json_array
 from langedu.store.entries import AMONG
 from langedu.store.folders import Folder
+from langedu.store.index import ANY_VOIDED
 from langedu.store.keyring import Keyring
 from langedu.store.mentions import Mentions
 
 END_OF_TIME = 2**62
-_ANY_VOIDED = """
-    SELECT EXISTS (SELECT 1 FROM records WHERE target IS NOT NULL)
-    OR EXISTS (SELECT 1 FROM voided_ids)
-"""
 
 
 class DamagedError(LangEduError):
@@ -155,7 +152,7 @@ class Queries:
                 ) from error
 
     def _standing(self, sequences: list[int]) -> list[int]:
-        if not self._db.value(_ANY_VOIDED):
+        if not self._db.value(ANY_VOIDED):
             return sequences
         sql = "SELECT sequence FROM json_each(?) CROSS JOIN standing_records ON sequence = value"
         return self._db.column(sql, json_array(sequences))

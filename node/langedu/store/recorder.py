@@ -165,8 +165,13 @@ class Recorder:
         bodies: list[bytes] = []
         indexed = []
         targets = {p.id: p for *_, p in records} if any(p.voids for *_, p in records) else {}
+        voided = store.index.voided_among(profile.id for *_, profile in records)
         for sequence, plaintext, profile in records:
             folder = self._folder_of_target(profile, targets) if profile.voids else None
+            if profile.id in voided and not profile.voids:
+                # Its voiding came first, and lies where this learner's readers cannot see it. A
+                # folder about several, here the same twice, is erased with them and never shared.
+                folder = self.folder_for(profile.learners * 2)
             folder = folder or self.folder_for(profile.learners)
             key = self._sealing_key(folder, bodies)
             body = seal_record(plaintext, folder.name, folder.generation, key, fresh)
