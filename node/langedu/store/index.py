@@ -18,10 +18,6 @@ from langedu.store.postings import Postings
 REFERENCE_DEPTH = 16
 """How many statement references a query follows."""
 
-ANY_VOIDED = """
-    SELECT EXISTS (SELECT 1 FROM records WHERE target IS NOT NULL)
-    OR EXISTS (SELECT 1 FROM voided_ids)
-"""
 _REFERRERS = f"""
     WITH RECURSIVE referrers (id, sequence, position, depth) AS (
         SELECT id, sequence, position, 1 FROM records WHERE target {AMONG}
@@ -94,8 +90,11 @@ class Index:
     def erased_among(self, ids: Iterable[int]) -> set[int]:
         return set(self._db.column(f"SELECT id FROM erased_ids WHERE id {AMONG}", json_array(ids)))
 
+    def may_hold_voided(self) -> bool:
+        return self._holds_references() or bool(self._db.row("SELECT 1 FROM voided_ids LIMIT 1"))
+
     def voided_among(self, ids: Iterable[int]) -> set[int]:
-        if not self._db.value(ANY_VOIDED):
+        if not self.may_hold_voided():
             return set()
         sql = f"SELECT target FROM records WHERE voids AND target {AMONG} "
         sql += f"UNION SELECT id FROM voided_ids WHERE id {AMONG}"
@@ -173,7 +172,10 @@ class Index:
     def _has_sequence(self, sequence: int) -> bool:
         return bool(self._db.row("SELECT 1 FROM records WHERE sequence = ?", sequence))
 
+    def _holds_references(self) -> bool:
+        return bool(self._db.row("SELECT 1 FROM records WHERE target IS NOT NULL LIMIT 1"))
+
     def _referrers(self, ids: Iterable[int]) -> dict[int, int]:
-        if not self._db.row("SELECT 1 FROM records WHERE target IS NOT NULL LIMIT 1"):
+        if not self._holds_references():
             return {}
         return dict(self._db.rows(_REFERRERS, json_array(ids)))

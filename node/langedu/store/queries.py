@@ -12,9 +12,8 @@ from langedu.store.blinding import Blinder, Term
 from langedu.store.database import Database, json_array
 from langedu.store.entries import AMONG
 from langedu.store.folders import Folder
-from langedu.store.index import ANY_VOIDED
+from langedu.store.index import Index
 from langedu.store.keyring import Keyring
-from langedu.store.mentions import Mentions
 
 END_OF_TIME = 2**62
 
@@ -50,12 +49,14 @@ class Found(Struct, frozen=True, gc=False):
 
 
 class Queries:
-    def __init__(self, db: Database, blinder: Blinder, keyring: Keyring, member: int) -> None:
+    def __init__(
+        self, db: Database, blinder: Blinder, keyring: Keyring, index: Index, member: int
+    ) -> None:
         self._db = db
         self._blinder = blinder
         self._keyring = keyring
         self._member = member
-        self._mentions = Mentions(db)
+        self._index = index
 
     def by_id(
         self, statement_id: bytes, *, member: int | None = None, voided: bool | None = None
@@ -80,7 +81,7 @@ class Queries:
             )
         found: list[int] = []
         while len(found) < limit:
-            page = self._mentions.search(
+            page = self._index.mentions.search(
                 conditions, after, through, ascending=ascending, limit=limit
             )
             found += self._standing(page)
@@ -152,7 +153,7 @@ class Queries:
                 ) from error
 
     def _standing(self, sequences: list[int]) -> list[int]:
-        if not self._db.value(ANY_VOIDED):
+        if not self._index.may_hold_voided():
             return sequences
         sql = "SELECT sequence FROM json_each(?) CROSS JOIN standing_records ON sequence = value"
         return self._db.column(sql, json_array(sequences))

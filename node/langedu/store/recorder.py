@@ -79,7 +79,7 @@ class Recorder:
         bodies = []
         for key, item in {item.key: item for item in items}.items():
             if store.catalogue.own_item(key) != item:
-                self.check_size(len(plaintext := encode(item)), key)
+                check_size(len(plaintext := encode(item)), self._entry_bytes, key)
                 bodies.append(publish(plaintext, store.member))
         store.catalogue.add(zip(store.outbox.append(bodies), bodies, strict=True))
         return len(bodies)
@@ -154,9 +154,6 @@ class Recorder:
         for name in lifted.folders:
             if store.guards(folder := store.folders.ensure(name)):
                 self.share_keys(folder, store.keyring)
-
-    def check_size(self, size: int, name: str) -> None:
-        check_size(size, self._entry_bytes, name)
 
     def _add(self, records: Iterable[tuple[int, bytes, Profile]]) -> None:
         """Seal, append and index each (sequence, plaintext, profile)."""

@@ -56,7 +56,7 @@ class Store:
         self.guests = Guests(db, blinder)
         self.nicknames = Nicknames(db, derive(keys.index_key, "nicknames"))
         self.paths = Paths(db, self.blocks, entries)
-        self.queries = Queries(db, blinder, self.keyring, member)
+        self.queries = Queries(db, blinder, self.keyring, self.index, member)
 
     @property
     def is_light(self) -> bool:
